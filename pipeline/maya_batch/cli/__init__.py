@@ -1,0 +1,50 @@
+"""The `maya-batch` command. Each subcommand is a module here, imported only when it is used."""
+
+from importlib import import_module
+from typing import Any
+
+import click
+
+from maya_batch.errors import MayaBatchError
+
+COMMANDS = (
+    "run",
+    "plan",
+    "status",
+    "verify",
+    "merge",
+    "score",
+    "report",
+    "export",
+    "voices",
+    "bench",
+    "doctor",
+)
+INTERRUPTED = 130
+
+
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        command: click.Command = import_module(f"{__name__}.{cmd_name}").command
+        return command
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except MayaBatchError as error:
+            click.echo(f"Error: {error}", err=True)
+            ctx.exit(error.exit_status)
+        except KeyboardInterrupt:
+            click.echo("Interrupted.", err=True)
+            ctx.exit(INTERRUPTED)
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="maya-batch")
+def main() -> None:
+    """Turn text into a synthetic speech corpus."""

@@ -1,0 +1,50 @@
+"""The columns of a corpus, format version 1. Every shard has all of them, with the same types."""
+
+import json
+from dataclasses import fields
+
+import pyarrow as pa
+
+from maya_batch.quality.verdict import Signals
+
+FORMAT_VERSION = 1
+
+_SPAN = [("start_seconds", pa.float64()), ("end_seconds", pa.float64())]
+_PIECE = pa.struct(
+    [
+        ("text", pa.string()),
+        *_SPAN,
+        ("frames", pa.int32()),
+        ("stop_reason", pa.string()),
+        ("seed", pa.int64()),
+        ("attempt", pa.int32()),
+        ("signals", pa.struct([(signal.name, pa.float64()) for signal in fields(Signals)])),
+        ("cer", pa.float64()),
+    ]
+)
+_COLUMNS = [
+    ("id", pa.string()),
+    ("text", pa.string()),
+    ("lang", pa.string()),
+    ("voice", pa.string()),
+    ("seed", pa.int64()),
+    ("spoken_text", pa.string()),
+    ("audio", pa.struct([("bytes", pa.binary()), ("path", pa.string())])),
+    ("duration_seconds", pa.float64()),
+    ("stop_reason", pa.string()),
+    ("pieces", pa.list_(_PIECE)),
+    ("generation_seconds", pa.float64()),
+    ("problem", pa.string()),
+    ("codes", pa.list_(pa.list_(pa.int16()))),
+    ("extra", pa.string()),
+    ("model", pa.string()),
+    ("asr_text", pa.string()),
+    ("cer", pa.float64()),
+    ("words", pa.list_(pa.struct([("word", pa.string()), *_SPAN]))),
+]
+
+
+def schema(sample_rate: int) -> pa.Schema:
+    """A shard's schema, with the metadata that makes `datasets` read `audio` as audio."""
+    features = {"audio": {"_type": "Audio", "sampling_rate": sample_rate}}
+    return pa.schema(_COLUMNS, {"huggingface": json.dumps({"info": {"features": features}})})

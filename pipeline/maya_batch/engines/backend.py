@@ -1,0 +1,71 @@
+"""Starts MLX and says what it runs on. Call `start` before importing any module that uses MLX."""
+
+import ctypes
+import functools
+import os
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from maya_batch.errors import ModelError
+
+OPENBLAS_HINT = "sudo apt-get install libopenblas0-pthread"
+_OPENBLAS_NAMES = ("libopenblas.so.0", "libopenblasp.so.0", "libopenblas.so")
+
+
+@dataclass(frozen=True)
+class Backend:
+    """The device that MLX computes on."""
+
+    kind: str
+    """`metal`, `cuda` or `cpu`."""
+    name: str
+    memory_bytes: int
+    """All that the device can hold, not what is free now: defaults must not vary between runs."""
+    blas: str | None
+    """The CPU's matrix library, or None where only MLX's slow reference one is present."""
+
+
+def cache_home() -> Path:
+    """Where compiled kernels and encoded reference clips are kept between runs."""
+    shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
+    return Path(os.environ.get("MAYA_BATCH_CACHE") or shared / "maya-batch")
+
+
+@functools.cache
+def start() -> Backend:
+    """Import MLX with the fastest libraries that this machine has."""
+    blas = "Accelerate" if sys.platform == "darwin" else _load_openblas()
+    try:
+        import mlx.core as mx
+
+        on_gpu = mx.default_device() == mx.Device(mx.gpu)
+    except (ImportError, RuntimeError) as error:
+        raise ModelError(
+            f"MLX has no working backend here ({error}). Ways on:\n"
+            "  - NVIDIA: install maya-batch with the extra cuda13 (or cuda12 for older drivers)\n"
+            "  - Linux with no GPU: install it with the extra cpu\n"
+            "  - any machine, English only: the extra piper, and "
+            "--model piper:en_US-ljspeech-medium"
+        ) from error
+    if not on_gpu:
+        memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
+        return Backend("cpu", "CPU", memory, blas)
+    info = mx.device_info()
+    if mx.metal.is_available():
+        memory = int(info["max_recommended_working_set_size"])
+        return Backend("metal", str(info["device_name"]), memory, blas)
+    return Backend("cuda", str(info["device_name"]), int(info["total_memory"]), blas)
+
+
+def _load_openblas() -> str | None:
+    """MLX's Linux wheel binds to whichever BLAS is already loaded, so this must come first."""
+    if "mlx.core" in sys.modules:
+        return None
+    for name in _OPENBLAS_NAMES:
+        try:
+            ctypes.CDLL(name, mode=ctypes.RTLD_GLOBAL)
+        except OSError:
+            continue
+        return "OpenBLAS"
+    return None

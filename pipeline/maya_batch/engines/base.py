@@ -1,0 +1,204 @@
+"""The seam between the pipeline and a speech model: pieces of text go in, speech comes out."""
+
+from __future__ import annotations
+
+import hashlib
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Protocol
+
+from maya_batch.errors import InputError
+
+if TYPE_CHECKING:
+    import numpy as np
+    from numpy.typing import NDArray
+
+NATURAL_STOPS = frozenset({"aeos_argmax", "aeos_tau", "aeos_hazard", "end"})
+"""The model chose to stop. `end` is for models with a single way of doing so."""
+
+CUT_STOPS = frozenset({"cap", "cap_guard", "loop_backstop"})
+"""The engine cut the piece short, so its audio may not match its text.
+
+The other reasons are `max_frames` (the user's own limit), `unknown` (the model does not say) and
+`refused` (the piece cannot be spoken at all; `Speech.problem` says why).
+"""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A clip to clone a voice from, identified by its content."""
+
+    path: str
+    sha256: str
+    text: str | None = None
+    lang: str | None = None
+    data: bytes | None = field(default=None, compare=False, repr=False)
+    """The file's bytes, for a worker that cannot see `path`."""
+
+    def read(self) -> bytes:
+        """The clip's bytes, checked against the digest that the job was planned with."""
+        try:
+            data = Path(self.path).read_bytes() if self.data is None else self.data
+        except OSError as error:
+            raise InputError(f"{self.path}: cannot read this reference clip: {error}") from error
+        if hashlib.sha256(data).hexdigest() != self.sha256:
+            raise InputError(f"{self.path}: this reference clip has changed. Put the old one back.")
+        return data
+
+
+@dataclass(frozen=True)
+class Voice:
+    """One of the model's own voices, or a clone when it has a `reference`."""
+
+    name: str
+    langs: tuple[str, ...] = ()
+    """Languages that the voice was trained on; `auto` draws on these."""
+    gender: str | None = None
+    mode: str = "named"
+    """`plain`, `named`, `spk`, `icl` or `icl_spk`."""
+    reference: Reference | None = None
+    instruction: str | None = None
+    """A description of the voice, for models that take one."""
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """How codes are drawn. `None` leaves a value to the model's own default."""
+
+    temperature: float | None = None
+    top_k: int | None = None
+    top_p: float | None = None
+    repetition_penalty: float | None = None
+    depth_temperature: float | None = None
+    depth_top_k: int | None = None
+    guidance: float | None = None
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One request to an engine. Its random draws depend on `seed` and nothing else."""
+
+    text: str
+    lang: str
+    voice: Voice
+    seed: int
+    sampling: Sampling = field(default_factory=Sampling)
+    max_frames: int | None = None
+    row: int = 0
+    """With `index` and `attempt`: the caller's label for the piece, which engines ignore."""
+    index: int = 0
+    attempt: int = 0
+
+
+@dataclass(frozen=True)
+class Word:
+    """A word and when it is said, from the start of its audio."""
+
+    word: str
+    start_seconds: float
+    end_seconds: float
+
+
+@dataclass(frozen=True, eq=False)
+class Speech:
+    """What an engine made of a piece."""
+
+    piece: Piece
+    audio: NDArray[np.float32]
+    """Mono, at the engine's sample rate, not yet clipped. Empty when refused."""
+    frames: int
+    stop_reason: str
+    started: float
+    """`time.monotonic()` when the piece was admitted."""
+    finished: float
+    """`time.monotonic()` at its last frame."""
+    codes: NDArray[np.int16] | None = None
+    """[frames, codebooks], from engines that have a codec."""
+    words: tuple[Word, ...] | None = None
+    problem: str | None = None
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    """What planning needs to know of a model, available without its weights."""
+
+    name: str
+    licence: str
+    """One line naming the licence of each part, printed at the start and kept in the card."""
+    voices: tuple[Voice, ...]
+    langs: tuple[str, ...]
+    sample_rate: int
+    """For estimates. `Setup.sample_rate` is the one read from the model's files."""
+    clone_modes: tuple[str, ...] = ()
+    """Modes in which it can clone a reference clip, the default first."""
+    open_voices: bool = False
+    """True when `voices` is not the whole list, so that only the engine can judge a name."""
+    sampling: tuple[str, ...] = ()
+    """The fields of `Sampling` that it obeys. Setting another is an error, never ignored."""
+    reserved: tuple[str, ...] = ()
+    """Strings that its tokenizer is known to read as control tokens."""
+
+
+@dataclass(frozen=True)
+class EngineOptions:
+    """The settings that an engine is loaded with. `None` asks for the device's default."""
+
+    model: str
+    codec: str | None = None
+    speaker_encoder: str | None = None
+    precision: str | None = None
+    batch_size: int | None = None
+    memory_gb: float | None = None
+    prefix_cache: bool = True
+
+
+@dataclass(frozen=True)
+class Setup:
+    """How a model will run on this machine, worked out without loading it."""
+
+    revisions: Mapping[str, str]
+    """Each part ("model", "codec") to a commit or content digest; equal on every machine."""
+    device: str
+    precision: str
+    batch_size: int
+    shard_seconds: float
+    """Seconds of speech that make a good shard here: a few minutes of work at most."""
+    sample_rate: int
+    frame_seconds: float
+
+
+Tick = Callable[[float], None]
+"""Told the seconds of speech made since the last call. It may raise, to abandon the work."""
+
+
+class Engine(Protocol):
+    """A loaded model. Use it from the thread that loaded it."""
+
+    setup: Setup
+
+    def speak(self, queue: deque[Piece], tick: Tick) -> Iterator[Speech]:
+        """Yield one `Speech` for each piece taken from `queue`, in any order.
+
+        The caller may append to `queue` between yields; those pieces join the running batch. The
+        iterator ends when the queue is empty and nothing is in flight. Each call starts from an
+        empty batch, and the same pieces queued at the same yields give the same audio in the same
+        order. `tick` is called at every step, so its silence means a stall.
+        """
+
+    def figures(self) -> dict[str, float]:
+        """Running totals since loading, such as `prefix_hits`. Differences of them add up."""
+
+
+class Family(Protocol):
+    """A module that offers one kind of model. Importing it loads no heavy library."""
+
+    def describe(self, model: str) -> ModelInfo:
+        """Voices, languages and licence. Downloads no weights."""
+
+    def prepare(self, options: EngineOptions) -> Setup:
+        """Fetch the model's files and settle the defaults for this device."""
+
+    def load(self, options: EngineOptions) -> Engine:
+        """Load the model."""

@@ -1,0 +1,21 @@
+"""Failures that a user can act on. The command line prints their message, never a traceback."""
+
+
+class MayaBatchError(Exception):
+    """The job cannot go on. The message gives the cause and the fix."""
+
+    exit_status = 1
+
+
+class InputError(MayaBatchError):
+    """Bad input or usage, found before anything was made."""
+
+    exit_status = 2
+
+
+class ModelError(MayaBatchError):
+    """A model cannot be downloaded, read or run on this machine."""
+
+
+class DeviceMemoryError(MayaBatchError):
+    """The device ran out of memory. The message names the setting to lower."""

@@ -1,0 +1,82 @@
+"""Every setting of a run, frozen."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from maya_batch.engines import DEFAULT_MODEL
+from maya_batch.engines.base import EngineOptions, Sampling, Voice
+
+
+@dataclass(frozen=True)
+class Job:
+    """A run's settings. Each field is a flag of `run` and a key of a job file."""
+
+    source: str
+    output: str | None = None
+
+    # Model
+    model: str = DEFAULT_MODEL
+    codec: str | None = None
+    speaker_encoder: str | None = None
+    precision: str | None = None
+
+    # Rows
+    split: str | None = None
+    config: str | None = None
+    encoding: str | None = None
+    text_column: str | None = None
+    id_column: str | None = None
+    lang_column: str | None = None
+    voice_column: str | None = None
+    lang: str | None = None
+    voice: str = "auto"
+    voices: tuple[Voice, ...] = ()
+    """Voices that the job defines: clones from its file or from a folder of clips."""
+    takes: int = 1
+    limit: int | None = None
+    normalize: bool = True
+    skip_bad_rows: bool = False
+
+    # Sampling
+    seed: int = 0
+    sampling: Sampling = field(default_factory=Sampling)
+    max_frames: int | None = None
+    piece_seconds: float = 20.0
+    gap_seconds: float = 0.15
+
+    # Work
+    batch_size: int | None = None
+    memory_gb: float | None = None
+    prefix_cache: bool = True
+    shard_size: int | None = None
+    workers: int = 1
+    part: tuple[int, int] | None = None
+    dask: str | None = None
+    stall_seconds: float = 600.0
+    redo_rejected: bool = False
+    redo_changed: bool = False
+    redo_missing: bool = False
+
+    # Output
+    keep_codes: bool = False
+    retries: int = 2
+    checks: bool = True
+    circuit_breaker: bool = True
+    asr: str | None = None
+    max_cer: float | None = None
+    asr_by_lang: Mapping[str, str] = field(default_factory=dict)
+    max_cer_by_lang: Mapping[str, float] = field(default_factory=dict)
+    trust_remote_code: bool = False
+
+    @property
+    def engine_options(self) -> EngineOptions:
+        """The part of the job that an engine is loaded with."""
+        return EngineOptions(
+            model=self.model,
+            codec=self.codec,
+            speaker_encoder=self.speaker_encoder,
+            precision=self.precision,
+            batch_size=self.batch_size,
+            memory_gb=self.memory_gb,
+            prefix_cache=self.prefix_cache,
+        )

@@ -1,0 +1,1 @@
+"""Checks on the speech that a run makes."""

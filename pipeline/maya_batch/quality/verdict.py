@@ -1,0 +1,30 @@
+"""What the checks found in one piece of speech."""
+
+from dataclasses import dataclass
+
+from maya_batch.engines.base import Word
+
+
+@dataclass(frozen=True)
+class Signals:
+    """The always-on measurements of a piece, stored with it."""
+
+    level_db: float
+    longest_silence_seconds: float
+    clipped_fraction: float
+    rate_ratio: float
+    """Duration over the duration expected of the text."""
+    tail_repeat: float
+    """From 0 to 1: how closely the end repeats what came just before it."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """`problem` is None for a piece that passes, else `kind: detail`."""
+
+    problem: str | None = None
+    signals: Signals | None = None
+    asr_text: str | None = None
+    cer: float | None = None
+    """None when no recogniser covers the piece's language."""
+    words: tuple[Word, ...] | None = None

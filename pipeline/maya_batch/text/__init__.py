@@ -1,0 +1,1 @@
+"""Text as it will be spoken: spoken forms, pieces and expected lengths."""
