@@ -1,0 +1,118 @@
+"""A Maya release on disk: finding it, and checking its configs and tensors. Needs no MLX."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from maya_batch.engines import DEFAULT_MODEL, hub
+from maya_batch.engines.maya.geometry import LM, Geometry
+from maya_batch.engines.tensors import Shape, check_tensors, read_header, read_json
+from maya_batch.errors import ModelError
+
+PINNED_REVISION = "1403b841a6af0f920781319e851d4d6bdeb596c6"
+TOKENIZER = "backbone/tokenizer.json"
+_CONFIG = "maya3_config.json"
+_INDEX = "model.safetensors.index.json"
+_SMALL_FILES = (_CONFIG, "backbone/config.json", TOKENIZER, "voices/*")
+_UNUSED_ALIAS = "backbone.lm.lm_head.weight"
+_WAYS_ON = """Ways on:
+  - check the connection; if the model asks for a licence, accept it and run `hf auth login`
+  - copy the release from another machine and pass --model FOLDER (and Mimi as --codec FOLDER)
+  - choose a small English voice: --model piper:en_US-ljspeech-medium (extra `piper`)"""
+
+
+@dataclass(frozen=True)
+class Release:
+    """A release whose tensors have the right names and shapes."""
+
+    folder: Path
+    revision: str
+    geometry: Geometry
+    locations: dict[str, tuple[Path, str]]
+    """Each tensor's file and the name that it is stored under, which differs for an alias."""
+
+
+def fetch(model: str, patterns: tuple[str, ...] = _SMALL_FILES) -> hub.ModelFiles:
+    """The files of `model` that match `patterns`; by default, all but the weights."""
+    revision = PINNED_REVISION if model == DEFAULT_MODEL else None
+    return hub.fetch(model, patterns, revision=revision, ways_on=_WAYS_ON)
+
+
+def open_release(model: str) -> Release:
+    """Fetch `model` and check it, reading only the headers of its weights."""
+    folder = fetch(model, (*_SMALL_FILES, "model*.safetensors*")).folder
+    config = _read_config(folder)
+    index = read_json(folder / _INDEX) if (folder / _INDEX).exists() else {}
+    names = sorted(set(index.get("weight_map", {}).values())) or ["model.safetensors"]
+    files = fetch(model, (*_SMALL_FILES, *names))  # completes a download that was cut short
+
+    shapes: dict[str, Shape] = {}
+    locations: dict[str, tuple[Path, str]] = {}
+    aliases = config.get("aliases", {}) | index.get("metadata", {}).get("maya3_aliases", {})
+    for path in (folder / name for name in names):
+        stored, metadata = read_header(path)
+        shapes |= stored
+        locations |= {name: (path, name) for name in stored}
+        aliases |= json.loads(metadata.get("maya3_aliases", "{}"))
+    for alias, target in aliases.items():
+        if target in shapes:
+            shapes[alias], locations[alias] = shapes[target], locations[target]
+    shapes.pop(_UNUSED_ALIAS, None)
+    locations.pop(_UNUSED_ALIAS, None)
+
+    geometry = _geometry(folder / "backbone" / "config.json", shapes)
+    check_tensors(shapes, geometry.shapes(), folder)
+    small = sorted(path for name in _SMALL_FILES for path in folder.glob(name) if path.is_file())
+    revision = files.commit or hub.fingerprint([*small, *(folder / name for name in names)])
+    return Release(folder, revision, geometry, locations)
+
+
+def check_is_release(folder: Path) -> None:
+    """Refuse a folder that holds some other model, or none."""
+    if not (folder / _CONFIG).is_file():
+        raise ModelError(f"{folder} is not a Maya 2 release: it has no {_CONFIG}.\n{_WAYS_ON}")
+
+
+def _read_config(folder: Path) -> dict[str, Any]:
+    check_is_release(folder)
+    config: dict[str, Any] = read_json(folder / _CONFIG)
+    found = config.get("format"), config.get("format_version")
+    if found != ("maya3-safetensors", 1):
+        raise ModelError(
+            f"{folder / _CONFIG}: format {found[0]!r}, version {found[1]!r} is not one that this "
+            "version of maya-batch reads. Use release 1.0, or upgrade maya-batch."
+        )
+    return config
+
+
+def _geometry(path: Path, shapes: dict[str, Shape]) -> Geometry:
+    """The backbone's sizes come from its config. No file records the others but by their shapes."""
+
+    def size(name: str, axis: int) -> int:
+        if len(shapes.get(name, ())) != 2:
+            raise ModelError(f"{path.parent.parent}: the tensor {name} is missing or misshapen.")
+        return shapes[name][axis]
+
+    config = read_json(path)
+    rope = config.get("rope_parameters") or {}
+    if rope.get("rope_type", "default") != "default" or config.get("rope_scaling"):
+        raise ModelError(f"{path}: only the default kind of RoPE is supported.")
+    try:
+        return Geometry(
+            vocab=size(f"{LM}embed_tokens.weight", 0),
+            hidden=config["hidden_size"],
+            layers=config["num_hidden_layers"],
+            heads=config["num_attention_heads"],
+            kv_heads=config["num_key_value_heads"],
+            head_dim=config["head_dim"],
+            ffn=config["intermediate_size"],
+            norm_eps=config["rms_norm_eps"],
+            rope_theta=float(rope.get("rope_theta") or config["rope_theta"]),
+            anchor_hidden=size("speaker_anchor.fc1.weight", 0),
+            depth_width=size("depth.in_proj.weight", 0),
+            depth_ffn=size("depth.groups.0.0.f1.weight", 0),
+            depth_rank=size("depth.code_up.weight", 1),
+        )
+    except KeyError as error:
+        raise ModelError(f"{path}: the setting {error} is missing. Download it again.") from error

@@ -1,0 +1,106 @@
+"""Shares the device's memory among weights, working space, prefix snapshots and seats."""
+
+import math
+import os
+from dataclasses import dataclass
+
+from maya_batch.engines import memory
+from maya_batch.engines.backend import Backend
+from maya_batch.engines.base import EngineOptions
+from maya_batch.engines.maya.geometry import CODES, LEVELS, MAX_POSITIONS, Geometry
+from maya_batch.errors import DeviceMemoryError
+
+PLAIN_OPS_VARIABLE = "MAYA_BATCH_PLAIN_OPS"
+"""Set to 1, it turns the CUDA kernels off, which leaves the path that Macs take."""
+
+_WIDTHS = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256)
+_WIDTH_STEP = 128
+_MOST_SEATS = {"cuda": 2048, "metal": 128, "cpu": 64}
+_CODEC_BYTES = 400_000_000
+_WORKING_SHARE = 0.12
+_SNAPSHOT_SHARE = 0.04
+# A seat holds a prompt and a cap: as for a 20 s piece where all are alike, else a typical one.
+_SEAT_POSITIONS = {False: 704, True: 448}
+# A shard refills each seat several times, so that its thinning tail is a small part of it.
+_SHARD_SECONDS_PER_SEAT = {"cuda": 90.0, "metal": 40.0, "cpu": 10.0}
+
+
+@dataclass(frozen=True)
+class Sizing:
+    """Depends on the model, the settings and the kind of device; never on what is free now."""
+
+    backend: Backend
+    precision: str
+    kernels: bool
+    seats: int
+    total_bytes: int
+    working_bytes: int
+    cache_positions: int
+    snapshot_positions: int
+
+    @property
+    def shard_seconds(self) -> float:
+        """Seconds of speech in a default shard."""
+        return self.seats * _SHARD_SECONDS_PER_SEAT[self.backend.kind]
+
+    @property
+    def prefill_positions(self) -> int:
+        """The most prompt positions to put through the backbone at once."""
+        return 4096 if self.kernels else 1024
+
+
+def batch_width(pieces: int) -> int:
+    """The smallest of a few fixed batch shapes that holds `pieces`."""
+    above = (width for width in _WIDTHS if width >= pieces)
+    return next(above, _WIDTH_STEP * math.ceil(pieces / _WIDTH_STEP))
+
+
+def size_for(geometry: Geometry, options: EngineOptions, backend: Backend) -> Sizing:
+    """Settle whatever `options` leaves to the device."""
+    precision = options.precision or ("fp32" if backend.kind == "cpu" else "bf16")
+    kernels = backend.kind == "cuda" and os.environ.get(PLAIN_OPS_VARIABLE) != "1"
+    total = memory.usable_bytes(backend, options.memory_gb)
+    position = geometry.layers * 2 * geometry.kv_heads * geometry.head_dim * _item_bytes(precision)
+    working, snapshots = int(total * _WORKING_SHARE), int(total * _SNAPSHOT_SHARE)
+    fixed = weight_bytes(geometry, precision) + _CODEC_BYTES
+    positions = (total - fixed - working - snapshots) // position
+    if positions < MAX_POSITIONS:
+        need = (fixed + MAX_POSITIONS * position) / (1 - _WORKING_SHARE - _SNAPSHOT_SHARE)
+        fix = "Raise --memory-gb" if options.memory_gb else "Use a larger device"
+        raise DeviceMemoryError(
+            f"This model needs {need / memory.GB:.1f} GB in {precision}, and may use "
+            f"{total / memory.GB:.1f} GB here. {fix}"
+            + ("." if precision == "8bit" else ", or pass --precision 8bit.")
+        )
+    seats = min(positions // _SEAT_POSITIONS[kernels], _MOST_SEATS[backend.kind])
+    while batch_width(seats) != seats:
+        seats -= 1
+    return Sizing(
+        backend=backend,
+        precision=precision,
+        kernels=kernels,
+        seats=options.batch_size or seats,
+        total_bytes=total,
+        working_bytes=working,
+        cache_positions=positions,
+        snapshot_positions=snapshots // position,
+    )
+
+
+def weight_bytes(geometry: Geometry, precision: str) -> int:
+    """What the loaded model occupies."""
+    item = _item_bytes(precision)
+    total: float = (LEVELS - 1) * CODES * geometry.depth_width * item
+    for name, shape in geometry.shapes().items():
+        if "embed_tokens" in name or "audio_in.table" in name:
+            width: float = 2  # looked up, so kept as stored
+        elif precision == "8bit" and any(s in name for s in (".layers.", ".groups.", ".heads.")):
+            width = 1 + 4 / 64  # a scale and a bias for each 64 values
+        else:
+            width = item
+        total += math.prod(shape) * width
+    return int(total)
+
+
+def _item_bytes(precision: str) -> int:
+    return 4 if precision == "fp32" else 2

@@ -1,0 +1,53 @@
+"""How much memory an MLX engine may use, and what it says when that runs out."""
+
+import contextlib
+from collections.abc import Iterator
+
+from maya_batch.engines.backend import Backend
+from maya_batch.errors import DeviceMemoryError
+
+GB = 10**9
+# Metal already reports a recommended share. CUDA's context and a CPU's other programs need room.
+_USABLE_SHARE = {"metal": 0.95, "cuda": 0.92, "cpu": 0.8}
+_OUT_OF_MEMORY = (
+    "out of memory",
+    "outofmemory",
+    "insufficient memory",
+    "unable to allocate",
+    "attempting to allocate",
+    "resource limit",
+    "bad_alloc",
+)
+
+
+def usable_bytes(backend: Backend, memory_gb: float | None) -> int:
+    """The device's memory less a margin, or the user's limit where that is lower."""
+    usable = int(backend.memory_bytes * _USABLE_SHARE[backend.kind])
+    return usable if memory_gb is None else min(usable, int(memory_gb * GB))
+
+
+def limit(total_bytes: int, cache_bytes: int) -> None:
+    """Make MLX wait rather than pass `total_bytes`, and bound the freed buffers that it keeps."""
+    import mlx.core as mx
+
+    mx.set_memory_limit(total_bytes)
+    mx.set_cache_limit(cache_bytes)
+    if mx.metal.is_available():  # keeps the weights from being paged out between steps
+        recommended = int(mx.device_info()["max_recommended_working_set_size"])
+        mx.set_wired_limit(min(total_bytes, recommended))
+
+
+@contextlib.contextmanager
+def explained(batch_size: int) -> Iterator[None]:
+    """Turn each backend's way of running out of memory into advice."""
+    try:
+        yield
+    except (RuntimeError, MemoryError) as error:
+        if isinstance(error, RuntimeError) and not any(
+            sign in str(error).lower() for sign in _OUT_OF_MEMORY
+        ):
+            raise
+        raise DeviceMemoryError(
+            f"The device ran out of memory at batch size {batch_size}. Run the same command with "
+            f"--batch-size {max(1, batch_size // 2)}, or with --memory-gb set to what is free."
+        ) from error
