@@ -1,0 +1,91 @@
+"""The 12 languages: how people spell them, and which one a text's script suggests."""
+
+import unicodedata
+from collections import Counter
+from functools import lru_cache
+from typing import NamedTuple
+
+import regex
+
+from maya_batch.text.patterns import TAG
+
+_LANGUAGES = {  # code: script, other spellings
+    "as": ("Bengali", "asm assamese asamiya axomiya অসমীয়া"),
+    "bn": ("Bengali", "ben bengali bangla বাংলা"),
+    "en": ("Latin", "eng english"),
+    "gu": ("Gujarati", "guj gujarati gujrati ગુજરાતી"),
+    "hi": ("Devanagari", "hin hindi हिन्दी हिंदी"),
+    "kn": ("Kannada", "kan kannada ಕನ್ನಡ"),
+    "ml": ("Malayalam", "mal malayalam മലയാളം"),
+    "mr": ("Devanagari", "mar marathi मराठी"),
+    "or": ("Oriya", "ori ory od odia oriya odiya ଓଡ଼ିଆ"),
+    "pa": ("Gurmukhi", "pan pun punjabi panjabi ਪੰਜਾਬੀ"),
+    "ta": ("Tamil", "tam tamil தமிழ்"),
+    "te": ("Telugu", "tel telugu తెలుగు"),
+}
+LANGS = tuple(_LANGUAGES)
+
+_SPELLINGS = {
+    spelling: lang
+    for lang, (_, spellings) in _LANGUAGES.items()
+    for spelling in (lang, *spellings.split())
+}
+_QUALIFIED = regex.compile(r"(?:indian |us |uk )?([^-_( ]+)(?:[-_][\w.-]+| ?\([^()]*\))?")
+_SCRIPT = regex.compile(
+    "|".join(rf"(?P<{script}>\p{{Script={script}}})" for script in dict(_LANGUAGES.values()))
+)
+_WORD_INITIAL = regex.compile(rf"{TAG}|(\p{{L}})[\p{{L}}\p{{M}}]*+")
+_LATIN_WORDS_PER_NATIVE_WORD = 4  # any more, and it is English that quotes a foreign word
+
+
+class Detection(NamedTuple):
+    """A guess at a text's language, from its script alone."""
+
+    lang: str | None
+    """None when the script belongs to none of the 12 languages."""
+    ambiguous: bool
+    """Whether another of the languages could be written the same way."""
+
+
+def parse_lang(spelling: str) -> str | None:
+    """The two-letter code for `hi`, `hi-IN`, `hin_Deva`, `Hindi` and the like, if it is ours."""
+    match = _QUALIFIED.fullmatch(unicodedata.normalize("NFC", spelling).strip().casefold())
+    return _SPELLINGS.get(match[1]) if match else None
+
+
+def detect_lang(text: str) -> Detection:
+    """The likeliest language of `text`. English words amid an Indian script do not count."""
+    script = "Latin" if text.isascii() else _main_script(_words_by_script(text))
+    if script == "Latin":
+        return Detection("en", ambiguous=True)  # or any of the others, romanised
+    if script == "Devanagari":
+        return Detection("hi", ambiguous=True)  # or Marathi
+    if script == "Bengali":
+        if "ৰ" in text or "ৱ" in text:
+            return Detection("as", ambiguous=False)
+        return Detection("bn", ambiguous="র" not in text)  # Assamese writes ৰ in its place
+    langs = (lang for lang, (own, _) in _LANGUAGES.items() if own == script)
+    return Detection(next(langs, None), ambiguous=False)
+
+
+def fits_script(text: str, lang: str) -> bool:
+    """Whether `text` is in `lang`'s own script, English words aside. Romanised text is not."""
+    if lang not in _LANGUAGES or (lang == "en" and text.isascii()):
+        return True
+    own, words = _LANGUAGES[lang][0], _words_by_script(text)
+    return not words or (own in words and _main_script(words) in (own, "Latin"))
+
+
+def _words_by_script(text: str) -> Counter[str]:
+    return Counter(map(_script_of, filter(None, _WORD_INITIAL.findall(text))))
+
+
+@lru_cache(maxsize=4096)
+def _script_of(letter: str) -> str:
+    match = _SCRIPT.match(letter)
+    return (match and match.lastgroup) or "other"
+
+
+def _main_script(words: Counter[str]) -> str:
+    native = max(sorted(words.keys() - {"Latin"}), key=words.__getitem__, default="Latin")
+    return "Latin" if words["Latin"] > _LATIN_WORDS_PER_NATIVE_WORD * words[native] else native
