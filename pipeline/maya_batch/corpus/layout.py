@@ -1,0 +1,71 @@
+"""Where everything lies in a corpus folder."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+KEPT = "data"
+REJECTED = "rejected"
+KINDS = (KEPT, REJECTED)
+SKIPPED_FILE = f"{REJECTED}/skipped.parquet"
+
+
+def shard_file(kind: str, index: int) -> str:
+    """The path, within a corpus, of a shard's kept or rejected rows."""
+    return f"{kind}/train-{index:05d}.parquet"
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The paths of the corpus at `root`. Nothing stored names `root`, so the folder can move."""
+
+    root: Path
+
+    @property
+    def card(self) -> Path:
+        return self.root / "README.md"
+
+    @property
+    def hidden(self) -> Path:
+        return self.root / ".state"
+
+    @property
+    def state(self) -> Path:
+        return self.hidden / "corpus.json"
+
+    @property
+    def log(self) -> Path:
+        return self.hidden / "log.txt"
+
+    @property
+    def plan(self) -> Path:
+        return self.hidden / "plan"
+
+    @property
+    def receipts(self) -> Path:
+        return self.hidden / "receipts"
+
+    @property
+    def locks(self) -> Path:
+        return self.hidden / "locks"
+
+    @property
+    def staging(self) -> Path:
+        return self.hidden / "staging"
+
+    def create(self) -> None:
+        """Make the folders that a run writes in. Copying tools drop empty ones."""
+        for folder in (self.staging, self.locks, self.plan, self.receipts):
+            folder.mkdir(parents=True, exist_ok=True)
+
+    def is_foreign(self) -> bool:
+        """True when `root` holds something that no run put there."""
+        if not self.root.is_dir():
+            return self.root.exists() or self.root.is_symlink()
+        if self.state.exists():
+            return False
+        entries = {entry.name for entry in self.root.iterdir()} - {".DS_Store", "lost+found"}
+        if self.staging.is_dir():  # a first run, killed before it had saved its state
+            return bool(entries - {self.hidden.name, REJECTED})
+        if entries == {self.hidden.name}:
+            return not self.hidden.is_dir() or any(self.hidden.iterdir())
+        return bool(entries)
