@@ -28,3 +28,8 @@ class Verdict:
     cer: float | None = None
     """None when no recogniser covers the piece's language."""
     words: tuple[Word, ...] | None = None
+
+
+def kind_of(problem: str) -> str:
+    """The word that a problem starts with, such as `dead_air`, for counting problems alike."""
+    return problem.partition(":")[0]

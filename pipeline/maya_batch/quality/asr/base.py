@@ -1,0 +1,54 @@
+"""What every kind of recogniser offers, and the cutting of long clips that they share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from maya_batch.engines.base import Word
+from maya_batch.quality.signals import Samples
+
+_PAUSE_SECONDS = 0.1
+
+
+@dataclass(frozen=True, eq=False)
+class Clip:
+    """Audio and the text that it should say."""
+
+    audio: Samples
+    text: str
+    lang: str
+
+
+@dataclass(frozen=True)
+class Transcript:
+    """What a recogniser heard, and the times of the clip's own words where it can tell."""
+
+    text: str
+    words: tuple[Word, ...] | None = None
+
+
+class Recogniser(Protocol):
+    """A loaded model. It is not thread-safe."""
+
+    sample_rate: int
+
+    def covers(self, lang: str) -> bool:
+        """Whether the model itself says that it can write `lang`."""
+
+    def transcribe(self, clips: Sequence[Clip], lang: str) -> list[Transcript]:
+        """One transcript for each clip. The clips are at `sample_rate`, in a covered language."""
+
+
+def cut_at_pauses(audio: Samples, sample_rate: int, longest_seconds: float) -> list[Samples]:
+    """`audio` in consecutive parts of at most `longest_seconds`, cut where it is quietest."""
+    longest, pause = int(longest_seconds * sample_rate), int(_PAUSE_SECONDS * sample_rate)
+    parts = []
+    while len(audio) > longest:
+        first, last = longest // 2, min(longest, len(audio) - longest // 4)
+        energy = np.cumsum(np.square(audio[first:last], dtype=np.float64))
+        cut = first + int((energy[pause:] - energy[:-pause]).argmin()) + pause // 2
+        parts.append(audio[:cut])
+        audio = audio[cut:]
+    return [*parts, audio]

@@ -1,0 +1,126 @@
+"""Judges each piece of speech that an engine makes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from maya_batch.engines.base import CUT_STOPS, Speech
+from maya_batch.job import Job
+from maya_batch.quality import limits, signals
+from maya_batch.quality.asr.base import Clip
+from maya_batch.quality.asr.listener import GROUP_SIZE, Hearing, Listener, recogniser_names
+from maya_batch.quality.asr.loading import load_recogniser
+from maya_batch.quality.verdict import Verdict
+
+
+def uses_recogniser(job: Job) -> bool:
+    """Whether `job` names a recogniser for any language."""
+    return bool(recogniser_names(job))
+
+
+def prepare_recognisers(job: Job) -> None:
+    """Download and try each recogniser, so that a wrong name fails before anything is made."""
+    for name in recogniser_names(job):
+        load_recogniser(name, job.trust_remote_code, device="cpu")
+
+
+class Inspector:
+    """A job's checks. With `job.checks` off it measures, but fails only unstorable audio."""
+
+    def __init__(self, job: Job, sample_rate: int) -> None:
+        self._job = job
+        self._sample_rate = sample_rate
+        self._listener = Listener(job) if uses_recogniser(job) else None
+        self.group_size = GROUP_SIZE if self._listener else 1
+        """How many pieces to hand to `inspect` at once."""
+
+    def inspect(self, speeches: Sequence[Speech]) -> list[Verdict]:
+        """One verdict for each speech; the same group gives the same verdicts. Thread-safe."""
+        verdicts = [self._measure(speech) for speech in speeches]
+        if self._listener is None:
+            return verdicts
+        audible = [i for i, verdict in enumerate(verdicts) if verdict.signals]
+        clips = [_clip(speeches[i]) for i in audible]
+        for i, hearing in zip(audible, self._listener.hear(clips, self._sample_rate), strict=True):
+            if hearing:
+                verdicts[i] = self._add_hearing(verdicts[i], speeches[i], hearing)
+        return verdicts
+
+    def _measure(self, speech: Speech) -> Verdict:
+        if speech.stop_reason == "refused":
+            return Verdict(f"refused: {speech.problem}")
+        if not len(speech.audio):
+            return Verdict("empty: the model made no audio")
+        expected = limits.expect(speech.piece.text, speech.piece.lang)
+        measured = signals.measure(speech.audio, self._sample_rate, expected.seconds)
+        if measured is None:
+            return Verdict("nan: the audio holds samples that are not numbers")
+        seconds = len(speech.audio) / self._sample_rate
+        problem = limits.sound_problem(measured, expected)
+        if speech.stop_reason in CUT_STOPS:
+            problem = (
+                f"{speech.stop_reason}: the model did not stop, and was cut at {seconds:.1f} s"
+            )
+        elif speech.stop_reason != "max_frames":
+            problem = problem or limits.length_problem(seconds, expected)
+        return Verdict(problem if self._job.checks else None, measured, words=speech.words)
+
+    def _add_hearing(self, verdict: Verdict, speech: Speech, hearing: Hearing) -> Verdict:
+        verdict = replace(verdict, asr_text=hearing.text, cer=hearing.cer)
+        if verdict.problem or not says_it_all(speech.stop_reason):
+            return verdict
+        chosen = self._job.max_cer_by_lang.get(speech.piece.lang, self._job.max_cer)
+        problem = limits.cer_problem(hearing.cer, hearing.letters, speech.piece.lang, chosen)
+        if problem and self._job.checks:
+            return replace(verdict, problem=problem)
+        return replace(verdict, words=speech.words or hearing.words)
+
+
+def says_it_all(stop_reason: str) -> bool:
+    """False for audio that was cut, whose words cannot all be timed."""
+    return stop_reason != "max_frames" and stop_reason not in CUT_STOPS
+
+
+def row_columns(
+    texts: Sequence[str], starts: Sequence[float], verdicts: Sequence[Verdict]
+) -> dict[str, Any]:
+    """`asr_text`, `cer` and `words` of a row, from each piece's text, start and verdict.
+
+    A column is None unless every piece with something to say has a value for it.
+    """
+    pieces = [
+        (size, start, verdict)
+        for text, start, verdict in zip(texts, starts, verdicts, strict=True)
+        if (size := len(limits.letters(limits.TAG.sub("", text))))
+    ]
+    columns: dict[str, Any] = dict.fromkeys(("asr_text", "cer", "words"))
+    if pieces and all(verdict.cer is not None for _, _, verdict in pieces):
+        errors = sum(size * (verdict.cer or 0.0) for size, _, verdict in pieces)
+        columns["cer"] = round(errors / sum(size for size, _, _ in pieces), 4)
+        columns["asr_text"] = " ".join(v.asr_text for _, _, v in pieces if v.asr_text)
+    if pieces and all(verdict.words for _, _, verdict in pieces):
+        columns["words"] = [
+            {
+                "word": word.word,
+                "start_seconds": round(start + word.start_seconds, 3),
+                "end_seconds": round(start + word.end_seconds, 3),
+            }
+            for _, start, verdict in pieces
+            for word in verdict.words or ()
+        ]
+    return columns
+
+
+def unchecked_notice(rows_by_lang: Mapping[str, int]) -> str | None:
+    """A line on the rows that no recogniser judged, given how many each language has."""
+    counts = ", ".join(f"{lang} {rows:,}" for lang, rows in sorted(rows_by_lang.items()) if rows)
+    if not counts:
+        return None
+    return (
+        f"Rows unchecked by a recogniser: {counts}. "
+        "None covers the language, or the text is not in the language's own script."
+    )
+
+
+def _clip(speech: Speech) -> Clip:
+    return Clip(speech.audio, speech.piece.text, speech.piece.lang)
