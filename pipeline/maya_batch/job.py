@@ -23,15 +23,19 @@ class Job:
     # Rows
     split: str | None = None
     config: str | None = None
+    source_format: str | None = None
     encoding: str | None = None
     text_column: str | None = None
     id_column: str | None = None
     lang_column: str | None = None
     voice_column: str | None = None
+    pass_through: tuple[str, ...] = ()
     lang: str | None = None
     voice: str = "auto"
     voices: tuple[Voice, ...] = ()
     """Voices that the job defines: clones from its file or from a folder of clips."""
+    clone_mode: str | None = None
+    instruction: str | None = None
     takes: int = 1
     limit: int | None = None
     normalize: bool = True

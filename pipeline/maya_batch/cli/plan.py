@@ -1,0 +1,54 @@
+"""`maya-batch plan`."""
+
+import json
+import sys
+from typing import Any
+
+import click
+
+from maya_batch import engines
+from maya_batch.cli.options import job_options
+from maya_batch.planning import Planner, format_findings, format_totals
+from maya_batch.script import Script
+from maya_batch.settings import load_job
+
+_SKIPPED_ROWS = 3
+_UNSAFE = {code: f"\\u{code:04x}" for code in (*range(0x7F, 0xA0), 0x2028, 0x2029)}
+
+
+@click.command("plan")
+@job_options
+@click.option("--json", "as_json", is_flag=True, help="Print one object for each good row.")
+def command(source: str, as_json: bool, **flags: Any) -> None:
+    """Check SOURCE and size its job. Needs no model files and writes nothing.
+
+    SOURCE is a manifest (- for standard input), a .toml job file or hf:NAME_OR_FOLDER.
+    """
+    job = load_job(source, **flags)
+    planner = Planner(job, engines.family(job.model).describe(job.model))
+    for row in planner.rows():
+        if as_json and isinstance(row, Script):
+            sys.stdout.buffer.write(_json_line(row))
+    sys.stdout.flush()
+    if not as_json:
+        click.echo(format_totals(planner.summary))
+    planner.check()
+    if findings := format_findings(planner.summary):
+        click.echo(findings, err=True)
+    if planner.summary.bad_rows:
+        sys.exit(_SKIPPED_ROWS)
+
+
+def _json_line(script: Script) -> bytes:
+    """UTF-8 whatever the locale, with nothing that a terminal obeys or a reader splits lines at."""
+    row = {
+        "id": script.id,
+        "text": script.text,
+        "spoken_text": script.spoken_text,
+        "lang": script.lang,
+        "voice": script.voice.name,
+        "seed": script.seed,
+        "pieces": script.pieces,
+    }
+    line = json.dumps(row, ensure_ascii=False)
+    return f"{line if line.isprintable() else line.translate(_UNSAFE)}\n".encode()

@@ -1,0 +1,116 @@
+"""Parquet files and `datasets` splits, read without their audio."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Any
+
+from maya_batch.manifest.columns import Columns
+from maya_batch.manifest.record import Record, Unreadable, Warn
+from maya_batch.wording import did_you_mean, listed, printable, quoted
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+_BATCH_ROWS = 256
+_SAVED_MARKS = ("state.json", "dataset_dict.json")
+
+
+def parquet_rows(file: IO[bytes], columns: Columns, warn: Warn) -> Iterator[Record]:
+    """The rows of a seekable Parquet file."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        parquet = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
+        names = _readable(parquet.schema_arrow, columns, warn)
+        batches = parquet.iter_batches(_BATCH_ROWS, columns=names, use_threads=False)
+        for number, cells in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
+            yield Record(number, cells)
+    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        raise Unreadable(f"this Parquet file is cut short or damaged: {_cause(error)}") from error
+
+
+def dataset_rows(
+    name: str, config: str | None, split: str | None, columns: Columns, warn: Warn
+) -> Iterator[Record]:
+    """The rows of a split on the hub, in a folder of data files, or from `save_to_disk`."""
+    try:
+        dataset = _choose(_splits(name, config), split)
+        if dataset.features:  # unknown for a streamed CSV or JSON file, which holds no audio
+            dataset = dataset.select_columns(
+                _readable(dataset.features.arrow_schema, columns, warn)
+            )
+        features = (dataset.features or {}).items()
+        labels = {column: kind.names for column, kind in features if hasattr(kind, "names")}
+        for number, cells in enumerate(dataset, 1):
+            for column, names in labels.items():
+                label = cells[column]
+                cells[column] = None if label in (None, -1) else names[label]
+            yield Record(number, cells)
+    except Unreadable:
+        raise
+    except Exception as error:  # datasets passes on the errors of every library beneath it
+        raise Unreadable(
+            f"cannot read this dataset: {_cause(error)} Give a hub name or a folder, with --config "
+            "if it has several; for a private one, run hf auth login."
+        ) from error
+
+
+def dataset_folder(name: str) -> Path | None:
+    """The folder that an `hf:` name means, or None if it means the hub."""
+    path = os.path.expanduser(name)  # noqa: PTH111 (never raises)
+    return Path(path) if os.path.isdir(path) else None  # noqa: PTH112
+
+
+def _splits(name: str, config: str | None) -> Any:
+    import datasets
+
+    folder = dataset_folder(name)
+    if folder is None and (not name or name.startswith((".", "/", "~")) or Path(name).is_file()):
+        raise Unreadable("there is no such folder. For a single file, leave out hf:.")
+    if folder and any((folder / mark).exists() for mark in _SAVED_MARKS):
+        if config:
+            raise Unreadable("a folder from save_to_disk has no configurations. Drop --config.")
+        return datasets.load_from_disk(str(folder))
+    return datasets.load_dataset(str(folder.resolve()) if folder else name, config, streaming=True)
+
+
+def _choose(splits: Any, split: str | None) -> Any:
+    if not isinstance(splits, Mapping):  # one split, saved alone; it may not know its name
+        splits = {str(splits.split or split or "train"): splits}
+    if split is None and len(splits) == 1:
+        return next(iter(splits.values()))
+    if split not in splits:
+        fault = f"there is no split {quoted(split)}.{did_you_mean(split, splits)}" if split else ""
+        advice = f"Choose one with --split: {listed(splits)}."
+        raise Unreadable(f"{fault or 'this dataset has several splits.'} {advice}")
+    return splits[split]
+
+
+def _readable(schema: pa.Schema, columns: Columns, warn: Warn) -> list[str]:
+    """The columns that hold no bytes. Audio, images and video are never read, let alone decoded."""
+    heavy = [field.name for field in schema if _holds_bytes(field.type)]
+    for field, name in columns.fields(tuple(schema.names)).items():
+        if name in heavy:
+            raise Unreadable(
+                f"the column {quoted(name)} holds bytes, and {field} must be a string. "
+                f"To go on without it, pass --pass-through {printable(name)}."
+            )
+    if heavy:
+        warn(f"columns of audio or other bytes are left out: {listed(heavy)}.")
+    names = [name for name in schema.names if name not in heavy]
+    columns.check(names)
+    return names
+
+
+def _holds_bytes(kind: pa.DataType) -> bool:
+    if kind.num_fields:
+        return any(_holds_bytes(kind.field(index).type) for index in range(kind.num_fields))
+    return "binary" in str(kind)
+
+
+def _cause(error: Exception) -> str:
+    return printable(" ".join(str(error).split())[:400].rstrip(".") or type(error).__name__) + "."

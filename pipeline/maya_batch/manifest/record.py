@@ -1,0 +1,46 @@
+"""What every format is read into, and the limits that they share."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from maya_batch.errors import InputError
+from maya_batch.wording import printable
+
+MAX_LINE_CHARS = 8_000_000
+MAX_TEXT_CHARS = 500_000
+MAX_ID_CHARS = 1_000
+MAX_NESTING = 64
+
+Warn = Callable[[str], None]
+"""Told of a guess that a reader made, or of something in the source that is not a row."""
+
+
+class Record(NamedTuple):
+    """A row with its columns as the source names them."""
+
+    line: int
+    """The physical line it starts on, or its position where the source has no lines; from 1."""
+    cells: dict[str, Any]
+
+
+class Unreadable(Exception):
+    """The source cannot be read any further. The message gives the cause and the fix."""
+
+    def __init__(self, problem: str, line: int | None = None) -> None:
+        super().__init__(problem)
+        self.line = line
+
+    def naming(self, source: str) -> InputError:
+        """The error for the user."""
+        return InputError(f"{place(source, self.line)}: {self}")
+
+
+def place(source: str, line: int | None = None) -> str:
+    """`manifest.csv, line 7`, to open a message."""
+    name = "standard input" if source == "-" else printable(source)
+    return f"{name}, {unit(source)} {line}" if line else name
+
+
+def unit(source: str) -> str:
+    """What a row's number counts."""
+    return "row" if source.startswith("hf:") or source.lower().endswith(".parquet") else "line"

@@ -1,0 +1,34 @@
+"""From a job's source to the scripts that a run speaks, with no model files."""
+
+import os
+from collections.abc import Callable
+from typing import Any
+
+from maya_batch import engines
+from maya_batch.planning.planner import Planner
+from maya_batch.planning.report import format_findings, format_totals
+from maya_batch.planning.summary import Summary
+from maya_batch.script import Script
+from maya_batch.settings import load_job
+
+__all__ = ["Planner", "Summary", "format_findings", "format_totals", "plan"]
+
+
+def plan(
+    source: str | os.PathLike[str],
+    *,
+    on_row: Callable[[Script], object] | None = None,
+    **flags: Any,
+) -> Summary:
+    """Check a source and size its job, writing nothing. `flags` are those of `run`.
+
+    `on_row` is called with each good row, in order. Raises `InputError`, listing every problem,
+    if `run` would refuse the source.
+    """
+    job = load_job(source, **flags)
+    planner = Planner(job, engines.family(job.model).describe(job.model))
+    for row in planner.rows():
+        if on_row and isinstance(row, Script):
+            on_row(row)
+    planner.check()
+    return planner.summary

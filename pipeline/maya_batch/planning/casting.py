@@ -1,0 +1,112 @@
+"""Decides who speaks each row: a named voice, a draw from a pool, or a clone."""
+
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from maya_batch.engines.base import ModelInfo, Voice
+from maya_batch.errors import InputError
+from maya_batch.job import Job
+from maya_batch.manifest import source_folder
+from maya_batch.manifest.utterance import Utterance
+from maya_batch.planning.clips import Clips
+from maya_batch.planning.pool import Pool
+from maya_batch.settings import clones, values
+from maya_batch.settings.files import locate
+from maya_batch.wording import did_you_mean, listed, quoted
+
+AUTO = "auto"
+
+
+class Cast:
+    """The voices open to a job. Raises `InputError` for one that the model cannot use."""
+
+    def __init__(self, job: Job, info: ModelInfo) -> None:
+        self._job, self._info = job, info
+        self._folder = source_folder(job.source)
+        self.clips = Clips(info, job.clone_mode)
+        self.voices = {voice.name: voice for voice in info.voices}
+        """The model's voices, then the job's own, by name."""
+        self._own = self._admit(job.voices)
+        self._pool = lru_cache(maxsize=1024)(self._make_pool)
+        if job.voice.casefold() != AUTO:
+            self._pool(job.voice, "")  # a mistyped --voice is one error, not one for each row
+
+    def choose(self, utterance: Utterance, row_id: str, lang: str) -> list[Voice]:
+        """The voice of each of the row's takes."""
+        job = self._job
+        if utterance.ref_audio:
+            voices = [self._clone(utterance)] * job.takes
+        elif utterance.ref_text or utterance.ref_lang:
+            raise InputError("ref_text and ref_lang describe a clip, and ref_audio names none.")
+        else:
+            voices = self._pool(utterance.voice or job.voice, lang).deal(
+                job.seed, row_id, job.takes
+            )
+        if utterance.instruction or job.instruction:
+            return [
+                replace(v, instruction=utterance.instruction or v.instruction or job.instruction)
+                for v in voices
+            ]
+        return voices
+
+    def _admit(self, voices: tuple[Voice, ...]) -> list[Voice]:
+        admitted, problems = [], []
+        for voice in voices:
+            try:
+                self._check_name(voice.name)
+                admitted.append(self.clips.settle(voice) if voice.reference else voice)
+                self.voices[voice.name] = admitted[-1]
+            except InputError as error:
+                problems.append(f"voice {quoted(voice.name)}: {error}")
+        if problems:
+            raise InputError("\n".join(problems))
+        return admitted
+
+    def _check_name(self, name: str) -> None:
+        if name in self.voices or name.casefold() == AUTO:
+            raise InputError(f"another voice is called {quoted(name)}. Give this one another name.")
+
+    def _clone(self, utterance: Utterance) -> Voice:
+        assert utterance.ref_audio
+        clip = self.clips.at(locate(utterance.ref_audio, self._folder))
+        name = utterance.voice or f"{Path(utterance.ref_audio).stem}-{clip.sha256[:8]}"
+        self._check_name(name)
+        clip = replace(clip, text=utterance.ref_text, lang=utterance.ref_lang)
+        mode = utterance.clone_mode or clones.DEFAULT_MODE
+        return self.clips.settle(Voice(name, mode=mode, reference=clip))
+
+    def _make_pool(self, pool: str, lang: str) -> Pool:
+        if pool.casefold() == AUTO:
+            return Pool((voice, 1) for voice in self.auto(lang))
+        try:
+            weights = {pool: 1.0} if pool in self.voices else values.pool_weights(pool)
+        except ValueError as error:
+            raise InputError(f"the voice pool {error}.") from None
+        found = {self._find(name): weight for name, weight in weights.items()}
+        if len(found) < len(weights):
+            raise InputError(f"the voice pool {quoted(pool)} names one voice twice.")
+        return Pool(found.items())
+
+    def auto(self, lang: str) -> list[Voice]:
+        """The voices that `auto` spreads `lang` over. A job that defines voices means those."""
+        if self._own:
+            return [v for v in self._own if lang in v.langs or not v.langs] or self._own
+        voices = self._info.voices
+        if not voices:
+            raise InputError(f"{self._info.name} lists no voices. Name one with --voice.")
+        named = [voice for voice in voices if voice.mode != "plain"]
+        return [voice for voice in voices if lang in voice.langs] or named or list(voices)
+
+    def _find(self, name: str) -> Voice:
+        if name in self.voices:
+            return self.voices[name]
+        alike = [known for known in self.voices if known.casefold() == name.casefold()]
+        if len(alike) == 1:
+            return self.voices[alike[0]]
+        if alike:
+            raise InputError(f"the voice {quoted(name)} could be {listed(alike)}. Match the case.")
+        if self._info.open_voices:
+            return Voice(name)
+        advice = did_you_mean(name, self.voices) or f" The voices are {listed(self.voices, 5)}."
+        raise InputError(f"there is no voice {quoted(name)}.{advice}")

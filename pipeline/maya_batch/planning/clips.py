@@ -1,0 +1,82 @@
+"""Checks the voices that are cloned, before any model loads."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from maya_batch.engines.base import ModelInfo, Reference, Voice
+from maya_batch.errors import InputError
+from maya_batch.settings import clones, values
+from maya_batch.text.languages import detect_lang
+from maya_batch.wording import listed, printable, quoted
+
+
+class Clips:
+    """The reference clips of one job. Each file is read and judged once."""
+
+    def __init__(self, info: ModelInfo, default_mode: str | None) -> None:
+        self._info, self._default_mode = info, default_mode
+        self._judged: dict[str, Reference | str] = {}
+        if default_mode:
+            self._check_mode(default_mode)
+
+    @property
+    def references(self) -> list[Reference]:
+        """Every good clip met so far."""
+        return [clip for clip in self._judged.values() if isinstance(clip, Reference)]
+
+    def at(self, path: Path) -> Reference:
+        """The clip at `path`, if a voice can be cloned from it."""
+        if str(path) not in self._judged:
+            self._judged[str(path)] = self._judge(path)
+        clip = self._judged[str(path)]
+        if isinstance(clip, str):
+            raise InputError(clip)
+        return clip
+
+    def settle(self, voice: Voice) -> Voice:
+        """A clone with its clip checked, and its mode and the clip's language decided."""
+        assert voice.reference
+        mode = voice.mode
+        if mode == clones.DEFAULT_MODE:
+            mode = self._default_mode or next(iter(self._info.clone_modes), mode)
+        self._check_mode(mode)
+        self.at(Path(voice.reference.path))
+        clip = self._transcribed(voice.reference, mode) if "icl" in mode else voice.reference
+        return replace(voice, mode=mode, reference=clip)
+
+    def _judge(self, path: Path) -> Reference | str:
+        from maya_batch.engines.cloning.clip import read_clip  # loads the audio libraries
+
+        try:
+            clip = clones.reference(path, None, None)
+            read_clip(clip)
+        except InputError as error:
+            return printable(str(error))
+        return clip
+
+    def _check_mode(self, mode: str) -> None:
+        name, modes = self._info.name, self._info.clone_modes
+        if not modes:
+            raise InputError(f"{name} cannot clone a voice. Use its own voices, or another model.")
+        if mode not in modes:
+            raise InputError(f"{name} cannot clone in mode {mode}. Its modes are {listed(modes)}.")
+
+    def _transcribed(self, clip: Reference, mode: str) -> Reference:
+        path = printable(clip.path)
+        if not clip.text:
+            other = ", or clone in mode spk" if "spk" in self._info.clone_modes else ""
+            raise InputError(
+                f"{path}: mode {mode} needs this clip's exact transcript. "
+                f"Give ref_text (in a folder of clips, a .txt of the same name){other}."
+            )
+        if token := next((token for token in self._info.reserved if token in clip.text), None):
+            raise InputError(
+                f"{path}: ref_text holds the control token {quoted(token)}. Remove it."
+            )
+        lang = clip.lang or detect_lang(clip.text).lang
+        if lang is None:
+            raise InputError(f"{path}: the script of ref_text names no language. Give ref_lang.")
+        try:
+            return replace(clip, lang=values.language(lang, self._info.langs))
+        except ValueError as error:
+            raise InputError(f"{path}: ref_lang {error}.") from None

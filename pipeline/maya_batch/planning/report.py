@@ -1,0 +1,61 @@
+"""A plan in words, the same for `plan` and `run`."""
+
+from collections.abc import Mapping
+
+from maya_batch.manifest.record import place, unit
+from maya_batch.planning.summary import Doubt, Summary, Tally
+from maya_batch.wording import counted, printable, quoted
+
+_TALLIES_SHOWN = 30
+
+
+def format_findings(summary: Summary) -> str:
+    """Every warning, then every problem with its file, line, cause and fix. Empty if none."""
+    lines = [_warning(summary.source, text, doubt) for text, doubt in summary.warnings.items()]
+    for row in summary.problems:
+        named = "" if row.id is None else f" (id {quoted(row.id)})"
+        lines.append(f"{place(summary.source, row.line)}{named}: {row.problem}")
+    if unlisted := summary.bad_rows - len(summary.problems):
+        lines.append(f"... and {counted(unlisted, 'more bad row')}.")
+    return "\n".join(lines)
+
+
+def format_totals(summary: Summary) -> str:
+    """Rows, pieces, hours and disk space, then rows and hours by language and by voice."""
+    totals = (
+        f"{counted(summary.rows, 'row')} in {counted(summary.pieces, 'piece')}: "
+        f"about {_duration(summary)} of speech, {_size(summary.disk_bytes)} on disk."
+    )
+    if not summary.rows:
+        return totals
+    return "\n\n".join(
+        [totals, _table("Language", summary.by_lang), _table("Voice", summary.by_voice)]
+    )
+
+
+def _warning(source: str, text: str, doubt: Doubt) -> str:
+    if not doubt.count:
+        return f"Warning: {place(source)}: {text}"
+    where = f"{unit(source)}{'s' * (doubt.count > 1)} {', '.join(map(str, doubt.lines))}"
+    more = doubt.count - len(doubt.lines)
+    return f"Warning: {place(source)}, {where}{f' and {more:,} more' if more else ''}: {text}"
+
+
+def _table(heading: str, tallies: Mapping[str, Tally]) -> str:
+    ranked = sorted(tallies, key=lambda name: (-tallies[name].rows, name))
+    rows = [(printable(name[:40]), tallies[name]) for name in ranked[:_TALLIES_SHOWN]]
+    if rest := [tallies[name] for name in ranked[_TALLIES_SHOWN:]]:
+        total = Tally(sum(tally.rows for tally in rest), sum(tally.seconds for tally in rest))
+        rows.append((f"{len(rest):,} more", total))
+    width = max(len(heading), *(len(name) for name, _ in rows))
+    lines = [f"{name:<{width}} {tally.rows:>10,} {tally.hours:>10,.3f}" for name, tally in rows]
+    return "\n".join([f"{heading:<{width}} {'Rows':>10} {'Hours':>10}", *lines])
+
+
+def _duration(tally: Tally) -> str:
+    short = f" ({tally.seconds / 60:.1f} minutes)" if tally.hours < 1 else ""
+    return f"{tally.hours:,.2f} hours{short}"
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"

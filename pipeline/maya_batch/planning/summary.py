@@ -1,0 +1,72 @@
+"""What a pass over a source found: the size of the job, its problems and its warnings."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from maya_batch.script import BadRow, Script
+
+_PROBLEMS_KEPT = 200
+_NEW_CAUSES_KEPT = 50
+_LINES_KEPT = 5
+
+
+@dataclass
+class Tally:
+    """Rows, and the speech expected of them."""
+
+    rows: int = 0
+    seconds: float = 0.0
+
+    @property
+    def hours(self) -> float:
+        return self.seconds / 3600
+
+
+@dataclass
+class Doubt:
+    """The rows that one warning is about."""
+
+    count: int = 0
+    lines: list[int] = field(default_factory=list)
+    """The first few."""
+
+
+@dataclass
+class Summary(Tally):
+    """The totals of a plan. Durations and disk space are estimates."""
+
+    source: str = ""
+    pieces: int = 0
+    disk_bytes: int = 0
+    by_lang: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    by_voice: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    bad_rows: int = 0
+    problems: list[BadRow] = field(default_factory=list)
+    """The first bad rows, then the first of each further cause; `bad_rows` counts them all."""
+    warnings: dict[str, Doubt] = field(default_factory=lambda: defaultdict(Doubt))
+
+    def add(self, script: Script, seconds: float, disk_bytes: int) -> None:
+        """Count a good row."""
+        self.pieces += len(script.pieces)
+        self.disk_bytes += disk_bytes
+        for tally in (self, self.by_lang[script.lang], self.by_voice[script.voice.name]):
+            tally.rows += 1
+            tally.seconds += seconds
+
+    def add_bad(self, row: BadRow) -> None:
+        """Count a bad row."""
+        self.bad_rows += 1
+        kept = len(self.problems)
+        if kept < _PROBLEMS_KEPT or (
+            kept < _PROBLEMS_KEPT + _NEW_CAUSES_KEPT
+            and all(row.problem != other.problem for other in self.problems)
+        ):
+            self.problems.append(BadRow(row.line, row.problem, row.id))
+
+    def warn(self, message: str, line: int | None = None) -> None:
+        """Note a doubt about a row, or with no `line`, about the whole source."""
+        doubt = self.warnings[message]
+        if line is not None:
+            doubt.count += 1
+            if len(doubt.lines) < _LINES_KEPT:
+                doubt.lines.append(line)

@@ -1,0 +1,84 @@
+"""Turns defaults, a job file and flags into a `Job`, checking each value once."""
+
+import os
+from dataclasses import fields
+from pathlib import Path
+from typing import Any
+
+from maya_batch.engines.base import Sampling, Voice
+from maya_batch.errors import InputError
+from maya_batch.job import Job
+from maya_batch.settings import clones
+from maya_batch.settings.job_file import read_job_file
+from maya_batch.settings.table import SETTINGS, lookup
+from maya_batch.wording import did_you_mean, quoted
+
+SAMPLING_KEYS = tuple(field.name for field in fields(Sampling))
+_COMPRESSED = (".gz", ".bz2", ".xz")
+
+
+def load_job(source: str | os.PathLike[str], **flags: Any) -> Job:
+    """The job for a manifest, an `hf:` split or a `.toml` job file.
+
+    `flags` are those of `maya-batch run`, with underscores. They win over a job file's keys, and
+    one that is None counts as not given. Raises `InputError` listing every faulty value.
+    """
+    source = os.fspath(source)
+    settings: dict[str, Any] = {"output": str(Path("outputs", _source_name(source)))}
+    voices: list[Voice] = []
+    if source.lower().endswith(".toml"):
+        job_file = read_job_file(Path(source))
+        source, voices = job_file.source, job_file.voices
+        settings |= job_file.settings
+    settings |= _checked(flags)
+    if clips := settings.pop("clips", None):
+        voices += clones.from_folder(Path(clips))
+    sampling = Sampling(**{key: settings.pop(key, None) for key in SAMPLING_KEYS})
+    settings["max_frames"] = settings.get("max_frames") or None
+    job = Job(source, voices=tuple(voices), sampling=sampling, **settings)
+    _check_together(job)
+    return job
+
+
+def uncompressed_name(source: str) -> Path:
+    """`rows.jsonl` for `data/rows.jsonl.gz`."""
+    path = Path(source)
+    return Path(path.stem if path.suffix.lower() in _COMPRESSED else path.name)
+
+
+def _checked(flags: dict[str, Any]) -> dict[str, Any]:
+    settings, problems = {}, []
+    for name, given in flags.items():
+        found = lookup(name, given)
+        if found is None:
+            problems.append(f"{quoted(name)} is not a setting.{did_you_mean(name, SETTINGS)}")
+        elif given is not None:
+            setting, value = found
+            try:
+                settings[setting.key] = setting.check(value)
+            except ValueError as error:
+                problems.append(f"{setting.flag} {error}.")
+    if problems:
+        raise InputError("\n".join(problems))
+    return settings
+
+
+def _check_together(job: Job) -> None:
+    """Refuse settings that would be ignored because of another."""
+    from_hub = job.source.startswith("hf:")
+    if not from_hub and (job.split or job.config):
+        raise InputError(f"--split and --config are for hf: sources. Did you mean hf:{job.source}?")
+    if from_hub and (job.encoding or job.source_format):
+        raise InputError("--encoding and --source-format are for files, not for hf: sources.")
+    if job.dask and job.workers > 1:
+        raise InputError("--workers starts local processes and --dask uses a cluster. Give one.")
+    if (job.max_cer is not None or job.max_cer_by_lang) and not (job.asr or job.asr_by_lang):
+        raise InputError("--max-cer needs a recogniser to measure it. Add --asr MODEL.")
+
+
+def _source_name(source: str) -> str:
+    if source == "-":
+        return "stdin"
+    if source.startswith("hf:"):
+        return Path(os.path.realpath(source.removeprefix("hf:"))).name or "dataset"
+    return uncompressed_name(source).stem

@@ -1,0 +1,36 @@
+"""Phrases for messages that quote what a user typed."""
+
+import difflib
+from collections.abc import Iterable
+
+
+def printable(text: str) -> str:
+    """`text` on one line, with nothing in it that a terminal would obey."""
+    return "".join(
+        char if char.isprintable() or char in "\u200c\u200d" else ascii(char)[1:-1] for char in text
+    )
+
+
+def quoted(value: object, width: int = 60) -> str:
+    """`value` in quotes, shortened to `width` characters and safe to print."""
+    text = str(value)
+    return f"'{printable(text[:width])}{'…' if len(text) > width else ''}'"
+
+
+def listed(names: Iterable[str], most: int = 24) -> str:
+    """The first of `names`, joined with commas."""
+    names = list(names)
+    shown = ", ".join(printable(name[:60]) for name in names[:most])
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def counted(count: int, noun: str) -> str:
+    """`1 row`, `2,000 rows`."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
+    """A sentence offering the nearest known name, with a space before it; empty if none is near."""
+    by_folded = {name.casefold(): name for name in known}
+    near = difflib.get_close_matches(typed[:100].casefold(), by_folded, n=1)
+    return f" Did you mean {printable(by_folded[near[0]])}?" if near else ""
