@@ -1,12 +1,14 @@
-"""A Mimi with seeded random weights, saved in the layout of kyutai/mimi."""
+"""A Mimi with seeded random weights, saved in the layout of kyutai/mimi or of Moshi."""
 
 import json
+from collections import defaultdict
 from dataclasses import asdict
 
 import numpy as np
 from safetensors.numpy import save_file
 
 from maya_batch.engines.mimi.layout import Config, random_range, tensor_shapes
+from maya_batch.engines.mimi.moshi import moshi_name
 
 SMALL = Config(
     hidden_size=32,
@@ -20,11 +22,6 @@ SMALL = Config(
 
 def write_mimi(folder, config=SMALL, seed=0):
     """Write config.json and model.safetensors. `Config()` gives the real sizes."""
-    rng = np.random.default_rng(seed)
-    tensors = {
-        name: rng.uniform(*random_range(name, shape), shape).astype(np.float32)
-        for name, shape in tensor_shapes(config).items()
-    }
     settings = {
         **asdict(config),
         "model_type": "mimi",
@@ -34,8 +31,25 @@ def write_mimi(folder, config=SMALL, seed=0):
     }
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "config.json").write_text(json.dumps(settings))
-    save_file(tensors, folder / "model.safetensors", metadata={"format": "pt"})
+    save_file(_tensors(config, seed), folder / "model.safetensors", metadata={"format": "pt"})
     return folder
+
+
+def write_moshi_mimi(path, config=SMALL, seed=0):
+    """Write the single file that Moshi models come with. Such a file always means 8 heads."""
+    parts = defaultdict(list)  # q, k and v share a name
+    for name, tensor in _tensors(config, seed).items():
+        parts[moshi_name(name)].append(tensor)
+    save_file({name: np.concatenate(tensors) for name, tensors in parts.items()}, path)
+    return path
+
+
+def _tensors(config, seed):
+    rng = np.random.default_rng(seed)
+    return {
+        name: rng.uniform(*random_range(name, shape), shape).astype(np.float32)
+        for name, shape in tensor_shapes(config).items()
+    }
 
 
 def random_codes(*shape):

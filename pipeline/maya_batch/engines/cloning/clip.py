@@ -15,7 +15,6 @@ MAX_SECONDS = 30.0
 
 _SILENT_PEAK = 1e-3  # -60 dBFS
 _UNSCALED_PEAK = 16.0  # float files may overshoot full scale, but not by 24 dB
-_BLOCK_SAMPLES = 1 << 14
 _ADVICE = "Use 3 to 10 s of clean speech."
 
 
@@ -45,14 +44,9 @@ def resample(audio: NDArray[np.float32], rate: int, new_rate: int) -> NDArray[np
 
 def _read_mono(file: soundfile.SoundFile) -> NDArray[np.float32]:
     """Stops just past the longest length allowed, whatever the header claims."""
-    blocks = [np.zeros(0, np.float32)]
-    for _ in range(int(MAX_SECONDS * file.samplerate) // _BLOCK_SAMPLES + 1):
-        block = file.read(_BLOCK_SAMPLES, dtype="float32", always_2d=True)
-        if not len(block):
-            break
-        with np.errstate(invalid="ignore", over="ignore"):  # refused later, with the clip's name
-            blocks.append(block.mean(axis=1))
-    return np.concatenate(blocks)
+    channels = file.read(int(MAX_SECONDS * file.samplerate) + 1, dtype="float32", always_2d=True)
+    with np.errstate(invalid="ignore", over="ignore"):  # refused later, with the clip's name
+        return np.asarray(channels.mean(axis=1))
 
 
 def _problem(audio: NDArray[np.float32], rate: int) -> str | None:

@@ -34,14 +34,15 @@ def from_moshi(stored: Tensors, where: str) -> tuple[Config, dict[str, mx.array]
     config = _infer_config(stored)
     shapes = tensor_shapes(config)
     expected = {
-        _moshi_name(name): (3 * shape[0], *shape[1:]) if _fused_part(name) else shape
+        moshi_name(name): (3 * shape[0], *shape[1:]) if _fused_part(name) else shape
         for name, shape in shapes.items()
     }
     check_tensors({name: tensor.shape for name, tensor in stored.items()}, expected, where)
-    return config, {name: _convert(name, stored[_moshi_name(name)], config) for name in shapes}
+    return config, {name: _convert(name, stored[moshi_name(name)], config) for name in shapes}
 
 
-def _moshi_name(name: str) -> str:
+def moshi_name(name: str) -> str:
+    """What Moshi calls a tensor of `kyutai/mimi`."""
     name = name.replace(".conv.", ".convtr.convtr." if is_transposed(name) else ".conv.conv.")
     for pattern, replacement in _RENAMES:
         name = re.sub(pattern, replacement, name)
@@ -59,7 +60,7 @@ def _infer_config(stored: Tensors) -> Config:
     shapes = tensor_shapes(official)
 
     def shape(name: str) -> tuple[int, ...]:
-        found = stored.get(_moshi_name(name))
+        found = stored.get(moshi_name(name))
         return shapes[name] if found is None or found.ndim != len(shapes[name]) else found.shape
 
     def count(pattern: str) -> int:

@@ -1,0 +1,54 @@
+"""Speed and peak memory of the Mimi decoder alone, on random weights at the real sizes.
+
+python benchmarks/mimi.py --budget 2048 --budget 4096 --pieces 512
+"""
+
+import time
+
+import click
+import numpy as np
+
+from maya_batch.engines import backend
+from maya_batch.engines.mimi import FRAME_SAMPLES, SAMPLE_RATE
+
+
+@click.command(help=__doc__)
+@click.option("--budget", "budgets", multiple=True, default=[256], help="Frames in one call.")
+@click.option("--pieces", default=8, help="How many pieces to decode.")
+@click.option("--frames", nargs=2, default=(25, 250), help="The shortest and longest piece.")
+def main(budgets: list[int], pieces: int, frames: tuple[int, int]) -> None:
+    device = backend.start()
+    import mlx.core as mx
+
+    from maya_batch.engines.mimi.batching import BatchDecoder
+    from maya_batch.engines.mimi.codec import Mimi
+
+    rng = np.random.default_rng(0)
+    codes = [
+        rng.integers(0, 2048, (count, 32)) for count in np.linspace(*frames, pieces, dtype=int)
+    ]
+    seconds = sum(map(len, codes)) * FRAME_SAMPLES / SAMPLE_RATE
+    click.echo(f"{device.name}: {pieces} pieces, {seconds:.0f} s of audio")
+    for dtype in [mx.float32] if device.kind == "cpu" else [mx.float32, mx.float16]:
+        mimi = Mimi.random(0, dtype)
+        for budget in budgets:
+            decoder = BatchDecoder(mimi, budget)
+            started = time.perf_counter()
+            decoder.start(codes).collect()
+            cold = time.perf_counter() - started
+            mx.synchronize()
+            mx.reset_peak_memory()
+            weights = mx.get_active_memory()
+            started = time.perf_counter()
+            decoder.start(codes).collect()
+            warm = time.perf_counter() - started
+            working = (mx.get_peak_memory() - weights) / 1e6
+            click.echo(
+                f"{dtype}, budget {budget}: {seconds / warm:,.1f} audio-s/s, "
+                f"first pass {cold:.1f} s, {working:,.0f} MB ({working / budget:.2f} a frame) "
+                f"beside {weights / 1e6:.0f} MB of weights"
+            )
+
+
+if __name__ == "__main__":
+    main()
