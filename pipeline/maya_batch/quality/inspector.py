@@ -66,11 +66,11 @@ class Inspector:
         return Verdict(problem if self._job.checks else None, measured, words=speech.words)
 
     def _add_hearing(self, verdict: Verdict, speech: Speech, hearing: Hearing) -> Verdict:
-        verdict = replace(verdict, asr_text=hearing.text, cer=hearing.cer)
+        verdict = replace(verdict, asr_text=hearing.text, cer=hearing.errors.rate)
         if verdict.problem or not says_it_all(speech.stop_reason):
             return verdict
         chosen = self._job.max_cer_by_lang.get(speech.piece.lang, self._job.max_cer)
-        problem = limits.cer_problem(hearing.cer, hearing.letters, speech.piece.lang, chosen)
+        problem = limits.transcript_problem(hearing.errors, speech.piece.lang, chosen)
         if problem and self._job.checks:
             return replace(verdict, problem=problem)
         return replace(verdict, words=speech.words or hearing.words)

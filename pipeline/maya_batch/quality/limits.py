@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import regex
 
-from maya_batch.quality.verdict import Signals
+from maya_batch.quality.verdict import Errors, Signals
 from maya_batch.text import length, patterns
 
 SILENT_DB = -55.0
@@ -79,12 +79,17 @@ def length_problem(seconds: float, expected: Expectation) -> str | None:
     return f"{kind}: {seconds:.1f} s for a text of about {expected.seconds:.1f} s"
 
 
-def cer_problem(cer: float, size: int, lang: str, chosen: float | None) -> str | None:
-    """What is wrong with an error rate over `size` letters. A `chosen` limit is exact."""
+def transcript_problem(errors: Errors, lang: str, chosen: float | None) -> str | None:
+    """What is wrong with a transcript. `chosen` is the job's own limit on the error rate.
+
+    A missing ending is held to half the limit: recognisers mishear far more than they leave out.
+    """
     limit = default_cer(lang) if chosen is None else chosen
-    if cer <= limit or (chosen is None and round(cer * size) <= _FORGIVEN_EDITS):
-        return None
-    return f"cer: the recogniser's error rate is {cer:.2f}, over the limit of {limit:g}"
+    if errors.rate > limit and (chosen is not None or errors.edits > _FORGIVEN_EDITS):
+        return f"cer: the recogniser's error rate is {errors.rate:.2f}, over the limit of {limit:g}"
+    if errors.unsaid > max(_FORGIVEN_EDITS, errors.letters * limit / 2):
+        return f"unfinished: the last {errors.unsaid} letters of the text were not heard"
+    return None
 
 
 def default_cer(lang: str) -> float:

@@ -19,6 +19,21 @@ class Signals:
 
 
 @dataclass(frozen=True)
+class Errors:
+    """How a recogniser's transcript differs from the text, counted in letters."""
+
+    letters: int
+    edits: int
+    unsaid: int
+    """The edits that are a missing ending."""
+
+    @property
+    def rate(self) -> float:
+        """The character error rate. Extra speech can take it above 1."""
+        return round(self.edits / self.letters, 4)
+
+
+@dataclass(frozen=True)
 class Verdict:
     """`problem` is None for a piece that passes, else `kind: detail`."""
 

@@ -5,6 +5,7 @@ import unicodedata
 import regex
 
 from maya_batch.quality.limits import TAG, letters
+from maya_batch.quality.verdict import Errors
 from maya_batch.text.normalise import normalise
 
 _NOT_SPELLING = regex.compile(r"[^\p{L}\p{M}\p{N}']+")
@@ -22,11 +23,14 @@ def spoken_words(text: str, lang: str) -> list[str]:
     return [word.strip("'") for word in words if letters(word)]
 
 
-def error_rate(wanted: str, heard: str) -> float:
-    """Edits per letter of `wanted`, which is not empty. Extra speech can take it above 1."""
+def count_errors(wanted: str, heard: str) -> Errors:
+    """How the letters that were `heard` differ from those `wanted`, of which there are some."""
     from rapidfuzz.distance import Levenshtein
 
-    return float(Levenshtein.distance(wanted, heard)) / len(wanted)
+    edits = Levenshtein.distance(wanted, heard)
+    # What shortening the text to the transcript's length saves was missing from the end.
+    unsaid = edits - Levenshtein.distance(wanted[: len(heard)], heard)
+    return Errors(len(wanted), edits, max(0, unsaid))
 
 
 def _spoken(text: str, lang: str) -> str:

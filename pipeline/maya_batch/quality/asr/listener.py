@@ -14,6 +14,7 @@ from maya_batch.job import Job
 from maya_batch.quality.asr import compare
 from maya_batch.quality.asr.base import Clip, Recogniser
 from maya_batch.quality.asr.loading import load_recogniser
+from maya_batch.quality.verdict import Errors
 from maya_batch.text.languages import fits_script
 
 GROUP_SIZE = 32
@@ -28,9 +29,7 @@ class Hearing:
     """What a recogniser made of a clip."""
 
     text: str
-    cer: float
-    letters: int
-    """The length of the text that `cer` is a share of."""
+    errors: Errors
     words: tuple[Word, ...] | None
 
 
@@ -64,8 +63,8 @@ class Listener:
             with self._lock:
                 transcripts = recogniser.transcribe(batch, lang)
             for i, heard in zip(indices, transcripts, strict=True):
-                cer = compare.error_rate(wanted[i], compare.spoken_letters(heard.text, lang))
-                hearings[i] = Hearing(heard.text, round(cer, 4), len(wanted[i]), heard.words)
+                errors = compare.count_errors(wanted[i], compare.spoken_letters(heard.text, lang))
+                hearings[i] = Hearing(heard.text, errors, heard.words)
         return hearings
 
     def _recogniser_of(self, lang: str) -> Recogniser | None:

@@ -1,0 +1,153 @@
+"""Reads a corpus once, without its audio, into totals and a few rows worth hearing."""
+
+import heapq
+from collections import Counter, defaultdict
+from dataclasses import dataclass
+from itertools import chain, islice, zip_longest
+
+from maya_batch.corpus.reader import Corpus, Row, ShardFile
+from maya_batch.quality import limits
+from maya_batch.quality.histogram import Histogram
+from maya_batch.quality.scores import scored_shard
+from maya_batch.quality.verdict import kind_of
+from maya_batch.seeds import stable_hash
+
+PICKS = 20
+"""Rows in each of the three lists."""
+
+_COLUMNS = (
+    *("id", "text", "spoken_text", "lang", "voice", "duration_seconds"),
+    *("stop_reason", "pieces", "problem", "asr_text", "cer"),
+)
+_MOST_VOICES = 10_000
+
+
+@dataclass(frozen=True)
+class Pick:
+    """A row, and where its audio is."""
+
+    row: Row
+    shard: ShardFile
+    index: int
+
+
+class Shortlist:
+    """The highest-ranking of the picks that it is offered."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[float, int, Pick]] = []
+        self._offered = 0
+
+    def offer(self, rank: float, pick: Pick) -> None:
+        self._offered += 1
+        keep = heapq.heappush if len(self._heap) < PICKS else heapq.heappushpop
+        keep(self._heap, (rank, -self._offered, pick))
+
+    def picks(self) -> list[Pick]:
+        return [pick for _, _, pick in sorted(self._heap, reverse=True)]
+
+
+class Measure:
+    """One quantity over the kept rows and over the rejected ones."""
+
+    def __init__(self, step: float) -> None:
+        self.kept, self.rejected = Histogram(step), Histogram(step)
+
+    def add(self, value: float, rejected: bool) -> None:
+        (self.rejected if rejected else self.kept).add(value)
+
+
+class Language:
+    """The rows of one language."""
+
+    def __init__(self) -> None:
+        self.kept = self.rejected = 0
+        self.seconds = 0.0
+        self.cer = Histogram(0.001)
+
+    @property
+    def unchecked(self) -> int:
+        return self.kept - len(self.cer)
+
+
+class Survey:
+    """What the page shows. Its size does not depend on the number of rows."""
+
+    def __init__(self) -> None:
+        self.languages: dict[str, Language] = defaultdict(Language)
+        self.voice_seconds: dict[str, float] = defaultdict(float)
+        self.duration, self.rate, self.cer = Measure(0.1), Measure(0.1), Measure(0.001)
+        self.stop_reasons: Counter[str] = Counter()
+        self.attempts: Counter[int] = Counter()
+        self.problems: Counter[str] = Counter()
+        self.worst, self.sample = Shortlist(), Shortlist()
+        self._rejected: dict[str, Shortlist] = defaultdict(Shortlist)
+
+    def add(self, pick: Pick) -> None:
+        """Count one row."""
+        row = pick.row
+        lot = stable_hash("report", row["id"] or "")
+        self._measure(row)
+        language = self.languages[row["lang"] or "none"]
+        if row["problem"] is not None:
+            language.rejected += 1
+            self.problems[kind_of(row["problem"])] += 1
+            self._rejected[kind_of(row["problem"])].offer(lot, pick)
+            return
+        language.kept += 1
+        language.seconds += row["duration_seconds"]
+        if row["cer"] is not None:
+            language.cer.add(row["cer"])
+        listed = row["voice"] in self.voice_seconds or len(self.voice_seconds) < _MOST_VOICES
+        self.voice_seconds[row["voice"] if listed else "(others)"] += row["duration_seconds"]
+        nearness = max((doubt(piece, row["lang"]) for piece in row["pieces"]), default=0.0)
+        self.worst.offer(max(nearness, (row["cer"] or 0) / limits.default_cer(row["lang"])), pick)
+        self.sample.offer(lot, pick)
+
+    def rejected_picks(self) -> list[Pick]:
+        """Rejected rows, taken from each kind of problem in turn."""
+        kinds = (self._rejected[kind].picks() for kind, _ in self.problems.most_common())
+        return list(islice(filter(None, chain.from_iterable(zip_longest(*kinds))), PICKS))
+
+    def retries(self) -> dict[str, int]:
+        """Pieces, by which of their takes was stored."""
+        return {f"retry {n}" if n else "first take": count for n, count in self.attempts.items()}
+
+    def _measure(self, row: Row) -> None:
+        rejected = row["problem"] is not None
+        if seconds := row["duration_seconds"]:
+            self.duration.add(seconds, rejected)
+            self.rate.add(len(limits.TAG.sub("", row["spoken_text"])) / seconds, rejected)
+        if row["cer"] is not None:
+            self.cer.add(row["cer"], rejected)
+        for piece in row["pieces"] or ():
+            self.stop_reasons[piece["stop_reason"]] += 1
+            self.attempts[piece["attempt"]] += 1
+
+
+def survey(corpus: Corpus) -> Survey:
+    """Count every row that is in the folder now."""
+    found = Survey()
+    for shard in [*corpus.shards(), *corpus.shards(rejected=True)]:
+        for index, row in enumerate(scored_shard(corpus, shard, _COLUMNS)):
+            found.add(Pick(row, shard, index))
+    return found
+
+
+def doubt(piece: Row, lang: str) -> float:
+    """How near a piece came to failing: 0 for an ordinary one, and about 1 at some limit."""
+    signals = piece["signals"]
+    if signals is None:
+        return float("inf")
+    ratio = signals["rate_ratio"]
+    return float(
+        max(
+            (piece["cer"] or 0) / limits.default_cer(lang),
+            signals["level_db"] < limits.SILENT_DB,
+            signals["longest_silence_seconds"] / limits.DEAD_AIR_SECONDS,
+            signals["clipped_fraction"] / limits.CLIPPED_FRACTION,
+            (signals["tail_repeat"] / limits.TAIL_REPEAT) ** 8,  # ordinary speech reaches 0.6
+            (ratio - 1) / (limits.SLOWEST - 1),
+            (1 - ratio) / (1 - limits.FASTEST),
+        )
+    )

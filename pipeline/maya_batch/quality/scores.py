@@ -1,0 +1,76 @@
+"""What `score` found, kept beside a corpus's shards so that they never change.
+
+A shard's scores are a parquet file named after the shard's digest, with a row for each of its rows.
+A shard that is made again has another digest, so stale scores are never read.
+"""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from maya_batch.corpus.files import atomic_file, writing_to
+from maya_batch.corpus.layout import Layout
+from maya_batch.corpus.reader import Corpus, Row, ShardFile, read_rows
+from maya_batch.corpus.schema import schema
+from maya_batch.errors import MayaBatchError
+
+COLUMNS = ("asr_text", "cer", "words")
+_PIECES = pa.field("pieces", pa.list_(pa.struct([("cer", pa.float64())])))
+_RECOGNISERS = b"recognisers"
+
+
+def scored_rows(
+    corpus: Corpus, columns: Sequence[str] | None = None, rejected: bool = False
+) -> Iterator[Row]:
+    """`corpus.rows`, with the latest `asr_text`, `cer` and `words`, and each piece's `cer`."""
+    for shard in corpus.shards(rejected):
+        yield from scored_shard(corpus, shard, columns)
+
+
+def scored_shard(
+    corpus: Corpus, shard: ShardFile, columns: Sequence[str] | None = None
+) -> Iterator[Row]:
+    """The rows of one shard, with their latest scores."""
+    wanted = [name for name in (*COLUMNS, "pieces") if columns is None or name in columns]
+    path = _path(corpus, shard)
+    if not wanted or not path.exists():
+        yield from read_rows(shard, columns)
+        return
+    for row, scores in zip(read_rows(shard, columns), _read(path, wanted).to_pylist(), strict=True):
+        if "pieces" in scores:
+            pairs = zip(row["pieces"], scores["pieces"], strict=True)
+            scores["pieces"] = [piece | score for piece, score in pairs]
+        yield row | scores
+
+
+def scored_by(corpus: Corpus, shard: ShardFile) -> str | None:
+    """The `recognisers` that the shard's scores were last saved with."""
+    path = _path(corpus, shard)
+    return _read(path, []).schema.metadata[_RECOGNISERS].decode() if path.exists() else None
+
+
+def save_scores(corpus: Corpus, shard: ShardFile, rows: list[Row], recognisers: str) -> None:
+    """Replace the shard's scores, atomically."""
+    shard_schema = schema(corpus.sample_rate)
+    fields = pa.schema([*map(shard_schema.field, COLUMNS), _PIECES], {_RECOGNISERS: recognisers})
+    path = _path(corpus, shard)
+    with writing_to(corpus.root):
+        path.parent.mkdir(exist_ok=True)
+        with atomic_file(path) as file:
+            pq.write_table(pa.Table.from_pylist(rows, fields), file)
+
+
+def _path(corpus: Corpus, shard: ShardFile) -> Path:
+    return Layout(corpus.root).hidden / "scores" / f"{shard.sha256}.parquet"
+
+
+def _read(path: Path, columns: list[str]) -> pa.Table:
+    try:
+        with pa.OSFile(str(path)) as file:
+            return pq.ParquetFile(file).read(columns, use_threads=False)
+    except (OSError, pa.ArrowException) as error:
+        raise MayaBatchError(
+            f"{path} cannot be read ({error}). Delete it and run `maya-batch score` again."
+        ) from error

@@ -1,0 +1,103 @@
+"""Has a recogniser listen to a finished corpus, and suggests a limit for each language."""
+
+import json
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import islice
+
+from tqdm import tqdm
+
+from maya_batch.corpus.audio import decode
+from maya_batch.corpus.reader import Corpus, Row
+from maya_batch.job import Job
+from maya_batch.quality import scores
+from maya_batch.quality.asr.base import Clip
+from maya_batch.quality.asr.listener import GROUP_SIZE, Hearing, Listener
+from maya_batch.quality.histogram import Histogram
+from maya_batch.quality.inspector import row_columns, says_it_all
+from maya_batch.quality.verdict import Verdict
+
+_HEADROOM = 0.15
+_ROUND_TO = 0.05
+
+
+@dataclass
+class ErrorRates:
+    """The kept rows of a corpus, by language."""
+
+    checked: dict[str, Histogram] = field(
+        default_factory=lambda: defaultdict(lambda: Histogram(0.01))
+    )
+    unchecked: Counter[str] = field(default_factory=Counter)
+
+    def suggested_limit(self, lang: str) -> float:
+        """A limit that only outliers exceed: Tukey's far fence, at least 0.15 over the median."""
+        lower, median, upper = (self.checked[lang].quantile(share) for share in (0.25, 0.5, 0.75))
+        fence = max(upper + 3 * (upper - lower), median + _HEADROOM)
+        return round(math.ceil(round(fence / _ROUND_TO, 6)) * _ROUND_TO, 2)
+
+
+def score(corpus: Corpus, job: Job) -> ErrorRates:
+    """Score each shard that `job`'s recognisers have not scored yet, rejected rows included."""
+    recognisers = json.dumps([job.asr, dict(job.asr_by_lang)], sort_keys=True)
+    shards = [*corpus.shards(), *corpus.shards(rejected=True)]
+    waiting = [shard for shard in shards if scores.scored_by(corpus, shard) != recognisers]
+    listener = Listener(job)
+    with tqdm(total=sum(s.rows for s in waiting), unit="row", disable=None) as bar:
+        for shard in waiting:
+            rows = scores.scored_shard(corpus, shard, ["lang", "audio", "pieces", *scores.COLUMNS])
+            scored: list[Row] = []
+            while group := list(islice(rows, GROUP_SIZE)):
+                scored += _score_rows(group, listener, corpus.sample_rate)
+                bar.update(len(group))
+            scores.save_scores(corpus, shard, scored, recognisers)
+    return _error_rates(corpus)
+
+
+def _score_rows(rows: Sequence[Row], listener: Listener, sample_rate: int) -> Iterator[Row]:
+    """Each row's scores. A row that these recognisers cannot judge keeps those it had."""
+    clips = [_clips(row) for row in rows]
+    hearings = iter(listener.hear([clip for own in clips for clip in own], sample_rate))
+    for row, own in zip(rows, clips, strict=True):
+        pieces = row["pieces"] if own else []
+        verdicts = [_verdict(next(hearings), piece["stop_reason"]) for piece in pieces]
+        texts, starts = ([piece[key] for piece in pieces] for key in ("text", "start_seconds"))
+        scored = row_columns(texts, starts, verdicts)
+        if scored["cer"] is None:
+            yield {name: row[name] for name in (*scores.COLUMNS, "pieces")}
+        else:
+            words = row["words"] or scored["words"]
+            yield scored | {"words": words, "pieces": [{"cer": v.cer} for v in verdicts]}
+
+
+def _clips(row: Row) -> list[Clip]:
+    if row["audio"] is None:
+        return []
+    audio, rate = decode(row["audio"]["bytes"])
+    return [
+        Clip(
+            audio[round(piece["start_seconds"] * rate) : round(piece["end_seconds"] * rate)],
+            piece["text"],
+            row["lang"],
+        )
+        for piece in row["pieces"]
+    ]
+
+
+def _verdict(hearing: Hearing | None, stop_reason: str) -> Verdict:
+    if hearing is None:
+        return Verdict()
+    words = hearing.words if says_it_all(stop_reason) else None
+    return Verdict(asr_text=hearing.text, cer=hearing.errors.rate, words=words)
+
+
+def _error_rates(corpus: Corpus) -> ErrorRates:
+    rates = ErrorRates()
+    for row in scores.scored_rows(corpus, ["lang", "cer"]):
+        if row["cer"] is None:
+            rates.unchecked[row["lang"]] += 1
+        else:
+            rates.checked[row["lang"]].add(row["cer"])
+    return rates
