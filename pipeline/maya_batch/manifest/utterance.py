@@ -15,6 +15,7 @@ from maya_batch.settings.table import SETTINGS
 _SURROGATE = re.compile("[\ud800-\udfff]")
 SPEAKABLE = re.compile(r"[^\W_]")
 _CHECKED = {key: SETTINGS[key].check for key in ("seed", "clone_mode", *SAMPLING_KEYS)}
+_OR_EMPTY = " Correct it, or leave it empty for the default."
 _BROKEN = "has half a character: the file is cut short, or is not UTF-8. Copy or save it again"
 
 
@@ -26,7 +27,7 @@ class Utterance:
     text: str
     extra: str
     """The other columns, as a JSON object."""
-    sampling: dict[str, float]
+    sampling: dict[str, Any]
     id: str | None = None
     lang: str | None = None
     voice: str | None = None
@@ -50,7 +51,7 @@ def to_utterance(record: Record, columns: Columns) -> Utterance | BadRow:
         try:
             given[field] = _CHECKED[field](value) if field in _CHECKED else _string(field, value)
         except ValueError as error:
-            problems.append(f"{field} {error}.")
+            problems.append(f"{field} {error}.{_OR_EMPTY if field in _CHECKED else ''}")
             given[field] = None
     if "text" not in given:
         problems.insert(0, "the text is empty or missing. Fill it in or remove the row.")

@@ -108,5 +108,8 @@ class Cast:
             raise InputError(f"the voice {quoted(name)} could be {listed(alike)}. Match the case.")
         if self._info.open_voices:
             return Voice(name)
-        advice = did_you_mean(name, self.voices) or f" The voices are {listed(self.voices, 5)}."
+        advice = did_you_mean(name, self.voices) or (
+            f" The voices are {listed(self.voices, 5)}. If a column's values are not meant as "
+            "voices, name it in --pass-through."
+        )
         raise InputError(f"there is no voice {quoted(name)}.{advice}")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from maya_batch.engines.base import ModelInfo, Reference, Voice
 from maya_batch.errors import InputError
+from maya_batch.planning.reading import control_tokens
 from maya_batch.settings import clones, values
 from maya_batch.text.languages import detect_lang
 from maya_batch.wording import listed, printable, quoted
@@ -15,6 +16,7 @@ class Clips:
 
     def __init__(self, info: ModelInfo, default_mode: str | None) -> None:
         self._info, self._default_mode = info, default_mode
+        self._reserved = control_tokens(info)
         self._judged: dict[str, Reference | str] = {}
         if default_mode:
             self._check_mode(default_mode)
@@ -69,10 +71,8 @@ class Clips:
                 f"{path}: mode {mode} needs this clip's exact transcript. "
                 f"Give ref_text (in a folder of clips, a .txt of the same name){other}."
             )
-        if token := next((token for token in self._info.reserved if token in clip.text), None):
-            raise InputError(
-                f"{path}: ref_text holds the control token {quoted(token)}. Remove it."
-            )
+        if token := self._reserved.search(clip.text):
+            raise InputError(f"{path}: ref_text holds the reserved token {quoted(token[0])}.")
         lang = clip.lang or detect_lang(clip.text).lang
         if lang is None:
             raise InputError(f"{path}: the script of ref_text names no language. Give ref_lang.")

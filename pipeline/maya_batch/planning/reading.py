@@ -20,6 +20,11 @@ _SAME_SCRIPT = {"en": "romanised text", "hi": "Marathi", "bn": "Assamese"}
 _SAY_WHICH = "Give --lang or a lang column."
 
 
+def control_tokens(info: ModelInfo) -> re.Pattern[str]:
+    """Finds the model's reserved strings, and anything written `<|like_this|>`."""
+    return re.compile("|".join([r"<\|[^\s<>|]{1,64}\|>", *map(re.escape, info.reserved)]))
+
+
 class Reader:
     """Reads the rows of one pass, and notes in `summary` what looks doubtful.
 
@@ -28,7 +33,7 @@ class Reader:
 
     def __init__(self, job: Job, info: ModelInfo, summary: Summary) -> None:
         self._job, self._info, self._warn = job, info, summary.warn
-        self._reserved = re.compile("|".join(map(re.escape, info.reserved)) or "(?!)")
+        self._reserved = control_tokens(info)
         self._code = lru_cache(maxsize=256)(lambda typed: values.language(typed, info.langs))
         self._seen: set[int] = set()
 
@@ -48,8 +53,7 @@ class Reader:
     def say(self, row: Utterance, lang: str) -> tuple[str, tuple[str, ...]]:
         """The spoken text, and its pieces."""
         if token := self._reserved.search(row.text):
-            problem = f"the text holds {quoted(token[0])}, which the model reserves as a token."
-            raise InputError(f"{problem} Remove it.")
+            raise InputError(f"the text holds the reserved token {quoted(token[0])}. Remove it.")
         spelt_out = self._job.normalize and lang in LANGS
         spoken = disarm(normalise(row.text, lang) if spelt_out else row.text, self._info.reserved)
         spoken = spoken.strip()

@@ -53,8 +53,9 @@ def _table(heading: str, tallies: Mapping[str, Tally]) -> str:
 
 
 def _duration(tally: Tally) -> str:
-    short = f" ({tally.seconds / 60:.1f} minutes)" if tally.hours < 1 else ""
-    return f"{tally.hours:,.2f} hours{short}"
+    if tally.hours >= 1:
+        return f"{tally.hours:,.1f} hours"
+    return f"{tally.hours:.3f} hours ({tally.seconds / 60:.1f} minutes)"
 
 
 def _size(count: int) -> str:

@@ -9,7 +9,7 @@ from typing import Any, Literal
 from maya_batch.settings import values
 from maya_batch.settings.values import Check, Choice, Number, by_language, string, switch
 
-SEED = Number(-(2**63), 2**63 - 1, whole=True)
+_SEED = Number(-values.INT64_MAX, values.INT64_MAX, whole=True)
 _COUNT = Number(1, whole=True)
 _TEMPERATURE = Number(0.05, 2)
 _ERROR_RATE = Number(0, 1)
@@ -80,7 +80,7 @@ GROUPS: dict[str, tuple[Setting, ...]] = {
         _switch("normalize", "Spell out numbers, dates, money and the like."),
     ),
     "Sampling": (
-        _number("seed", SEED, "With a row's id, decides its voice and its random draws."),
+        _number("seed", _SEED, "With a row's id, decides its voice and its random draws."),
         _number("temperature", _TEMPERATURE, "Of each frame's first code."),
         _number("top_k", Number(1, 2049, whole=True), "Candidates for each frame's first code."),
         _number("top_p", Number(0, 1, above=True), "Probability mass kept for the first code."),

@@ -17,9 +17,13 @@ from maya_batch.text.languages import LANGS, parse_lang
 from maya_batch.wording import did_you_mean, listed, quoted
 
 Check = Callable[[Any], Any]
+INT64_MAX = 2**63 - 1
 
 _NUMBER = re.compile(r"[+-]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][+-]?\d{1,2})?")
-_DECIMAL_COMMA = re.compile(r"0,\d+|\d+,\d{1,2}")  # not 1,000, which may be a thousand
+_DECIMAL_COMMA = re.compile(r"\d+,\d+")
+_GROUPED = re.compile(
+    r"[1-9]\d{0,2}([,. \xa0\u202f]\d{2})*([,. \xa0\u202f]\d{3})+"
+)  # 1.000: 1 or 1000?
 _WEIGHTED = re.compile(r"(.+?)\s*[:=]\s*([-+]?[\d.]+)", re.DOTALL)
 _LANGUAGE_TAG = re.compile(r"([a-z]{2,3})([-_][a-z0-9]{2,8})*")
 _LANGUAGE_NAMES = (
@@ -39,6 +43,8 @@ class Number:
 
     def __call__(self, value: Any) -> Any:
         text = str(value).strip()
+        if _GROUPED.fullmatch(text) and (self.whole or "." not in text):
+            raise ValueError(f"must be written without separators, not {quoted(value)}")
         if _DECIMAL_COMMA.fullmatch(text):
             text = text.replace(",", ".")
         if _NUMBER.fullmatch(text):
@@ -51,6 +57,8 @@ class Number:
 
     def __str__(self) -> str:
         kind = "a whole number" if self.whole else "a number"
+        if self.high == INT64_MAX:
+            return f"{kind} that fits 64 bits"
         if self.high == math.inf:
             return f"{kind} above {self.low}" if self.above else f"{kind}, {self.low} or more"
         start = f"above {self.low}, up" if self.above else f"from {self.low}"
