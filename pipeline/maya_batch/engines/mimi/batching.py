@@ -47,7 +47,11 @@ class Decoding:
 
 
 class BatchDecoder:
-    """Keeps at most `budget_frames`, padding included, in the decoder's convolutions at a time."""
+    """Keeps at most `budget_frames`, padding included, in the decoder's convolutions at a time.
+
+    A longer piece is rendered in stretches. Its transformer runs whole, but a layer at a time,
+    which takes as much memory as a budget of about a thirtieth of its frames.
+    """
 
     def __init__(self, mimi: Mimi, budget_frames: int) -> None:
         self._mimi = mimi
@@ -81,7 +85,7 @@ class BatchDecoder:
     def _decode_in_stretches(self, codes: mx.array) -> mx.array:
         """For a piece over the budget. Each stretch starts early, so the joins are exact."""
         decoder = self._mimi.decoder
-        steps = self._launch(decoder.steps(self._mimi.quantizer.decode(codes)))
+        steps = decoder.steps(self._mimi.quantizer.decode(codes), self._launch)
         stretches = []
         for start in range(0, codes.shape[1] - CONTEXT_FRAMES, self._budget - CONTEXT_FRAMES):
             window = steps[:, start * STEPS_PER_FRAME : (start + self._budget) * STEPS_PER_FRAME]

@@ -16,15 +16,16 @@ from maya_batch.engines.fusion import fused
 Tensors = Mapping[str, mx.array]
 
 
-@fused
-def elu(x: mx.array) -> mx.array:
-    return mx.where(x > 0, x, mx.expm1(x))
+def _elu(x: mx.array) -> mx.array:
+    return mx.maximum(x, mx.expm1(mx.minimum(x, 0)))  # on a CPU, faster than with `where`
+
+
+elu = fused(_elu)
 
 
 @fused
 def add_elu(x: mx.array, y: mx.array) -> mx.array:
-    total = x + y
-    return mx.where(total > 0, total, mx.expm1(total))
+    return _elu(x + y)
 
 
 @dataclass(frozen=True)

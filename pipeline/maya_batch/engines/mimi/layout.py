@@ -165,6 +165,6 @@ def random_range(name: str, shape: tuple[int, ...]) -> tuple[float, float]:
     if name.endswith(".bias"):
         return -0.01, 0.01
     fan_in = 2 * shape[0] if is_transposed(name) else math.prod(shape[1:])
-    gain = {"decoder.layers.14.conv.weight": 0.04, "encoder.layers.0.conv.weight": 4}.get(name, 1)
+    gain = {"decoder.layers.14.conv.weight": 0.07, "encoder.layers.0.conv.weight": 4}.get(name, 1)
     bound = gain * math.sqrt(3 / fan_in)
     return -bound, bound

@@ -4,7 +4,7 @@ import mlx.core as mx
 
 from maya_batch.engines.mimi.conv import Conv, Packed, Residual, Tensors, elu
 from maya_batch.engines.mimi.layout import STRIDES, Config
-from maya_batch.engines.mimi.transformer import Transformer
+from maya_batch.engines.mimi.transformer import Launch, Transformer
 
 STEPS_PER_FRAME = 2
 """The transformers run at twice the frame rate."""
@@ -29,12 +29,12 @@ class Decoder:
         ]
         self.last = Conv.load(tensors, "decoder.layers.14", dtype, fold=16)
 
-    def steps(self, latent: mx.array) -> mx.array:
+    def steps(self, latent: mx.array, launch: Launch | None = None) -> mx.array:
         """[batch, frames, width] to [batch, steps, width]: the part with a long memory."""
         batch, _, width = latent.shape
         x = mx.pad(latent, [(0, 0), (1, 0), (0, 0)])[:, :, None]
         x = x[:, 1:] * self.upsample[:2] + x[:, :-1] * self.upsample[2:]
-        return self.transformer(x.reshape(batch, -1, width).astype(self.dtype))
+        return self.transformer(x.reshape(batch, -1, width).astype(self.dtype), launch)
 
     def render(self, steps: mx.array) -> mx.array:
         """[batch, steps, width] to float32 [batch, samples]: the part with large activations."""

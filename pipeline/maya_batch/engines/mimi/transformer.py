@@ -1,6 +1,7 @@
 """The causal transformer with a sliding window that both halves of Mimi run at 25 Hz."""
 
 import math
+from collections.abc import Callable
 
 import mlx.core as mx
 
@@ -13,6 +14,9 @@ _BLOCK = 256
 
 Span = tuple[slice, slice, mx.array]
 """A block of queries, the keys that any of them sees, and their additive mask."""
+
+Launch = Callable[[mx.array], object]
+"""Called with each layer's output. Evaluating it keeps one layer in memory rather than all."""
 
 
 @fused
@@ -28,12 +32,14 @@ class Transformer:
             for index in range(config.num_hidden_layers)
         ]
 
-    def __call__(self, x: mx.array) -> mx.array:
+    def __call__(self, x: mx.array, launch: Launch | None = None) -> mx.array:
         """[batch, positions, width] to the same."""
         length = x.shape[1]
         spans = [self._span(start, length, x.dtype) for start in range(0, length, _BLOCK)]
         for layer in self.layers:
             x = layer(x, spans)
+            if launch:
+                launch(x)
         return x
 
     def _span(self, start: int, length: int, dtype: mx.Dtype) -> Span:
