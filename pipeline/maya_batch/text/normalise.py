@@ -1,14 +1,38 @@
 """Written text to spoken text."""
 
-import regex
-from indic_numtowords import num2words
-
+from maya_batch.text.addresses import say_addresses
+from maya_batch.text.characters import simplify
+from maya_batch.text.languages import LANGS
+from maya_batch.text.lexicon import Lexicon, lexicon, rewrite
+from maya_batch.text.numeric import say_numbers
 from maya_batch.text.prompt_syntax import disarm
+from maya_batch.text.prose import calm_capitals, expand_abbreviations, mark_pauses
+from maya_batch.text.signs import say_operators, say_signs
 
 __all__ = ["disarm", "normalise"]
 
+_MOST_PASSES = 8
+
 
 def normalise(text: str, lang: str) -> str:
-    """`text` as it should be said in `lang`."""
-    spoken = regex.sub(r"\d{1,9}", lambda match: num2words(int(match[0]), lang=lang), disarm(text))
-    return " ".join(spoken.split())
+    """`text` as it should be said in `lang`: no digit is left, and a second call changes nothing.
+
+    Inline tags such as `[laughs]` pass through. For a language that is not one of the 12, only
+    the white space and prompt syntax are touched.
+    """
+    if lang not in LANGS:
+        return " ".join(disarm(text).split())
+    words = lexicon(lang)
+    for _ in range(_MOST_PASSES):  # one rule's output can be work for an earlier rule
+        written, text = text, _one_pass(text, words)
+        if text == written:
+            break
+    return text
+
+
+def _one_pass(text: str, words: Lexicon) -> str:
+    text = rewrite(simplify(disarm(text)), words.fold)
+    text = say_addresses(text, words)
+    text = expand_abbreviations(text, words)
+    text = say_numbers(say_operators(text, words), words)
+    return mark_pauses(calm_capitals(say_signs(text, words)))

@@ -1,0 +1,39 @@
+"""Web and e-mail addresses."""
+
+import re
+
+import regex
+
+from maya_batch.text.lexicon import Lexicon
+from maya_batch.text.number_words import spell
+
+_TRIGGER = re.compile(r"[.@/](?:[A-Za-z0-9][A-Za-z]|/|(?<=@))")
+_LABEL = "[A-Za-z0-9][A-Za-z0-9-]{0,62}+"
+_HOST = rf"{_LABEL}(?:\.{_LABEL}){{0,8}}"
+_DOMAINS = "com|org|net|edu|gov|in|co|io|ai|app|dev|info|biz|me|tv|uk|us|ly|xyz|COM|ORG"
+_PATH = r"(?::[0-9]{1,5})?(?:[/?](?:[A-Za-z0-9_.~/?#=&%+:@-]{0,2000}[A-Za-z0-9_])|/)?/?"
+_ADDRESS = regex.compile(
+    rf"(?<![A-Za-z0-9])(?:(?i:https?|ftp)://(?P<address>{_HOST}{_PATH})"
+    rf"|(?P<address>[A-Za-z0-9][A-Za-z0-9._+-]{{0,63}}+@(?![0-9]++(?![A-Za-z])){_HOST}"
+    rf"|(?:(?i:www)\.{_HOST}|{_HOST}\.(?:{_DOMAINS})(?![A-Za-z0-9])){_PATH}))"
+)
+_PART = re.compile(r"[A-Za-z]+|[0-9]+|.")
+
+
+def say_addresses(text: str, words: Lexicon) -> str:
+    """`text` with each address said part by part. Spaces may be doubled."""
+    if not _TRIGGER.search(text):
+        return text
+    return _ADDRESS.sub(lambda match: _address(match["address"], words), text)
+
+
+def _address(address: str, words: Lexicon) -> str:
+    return " " + " ".join(_part(part, words) for part in _PART.findall(address.rstrip("/")))
+
+
+def _part(part: str, words: Lexicon) -> str:
+    if part.isdigit():
+        return spell(part, words)
+    if not part.isalpha():
+        return words.signs[part]
+    return spell(part, words, " ") if len(part) == 1 or part.lower() == "www" else part

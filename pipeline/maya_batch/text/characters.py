@@ -1,0 +1,59 @@
+"""Brings a text down to the characters that the rules know: ASCII digits, and no decoration."""
+
+import re
+import unicodedata
+from fractions import Fraction
+
+import regex
+
+from maya_batch.text.patterns import LETTER, TAG
+
+_UNUSUAL = re.compile(
+    r"[^ !#-)+-Z^_a-z|~₹।॥’\u200c\u200d"
+    + "".join(f"{chr(block)}-{chr(block + 0x63)}" for block in range(0x900, 0xD80, 0x80))
+    + "ৰৱੰੱୱൺ-ൿ]"
+)
+_INVISIBLE = regex.compile(
+    r"[[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Variation_Selector}\u20e3\ufffc\ufffd]--[\s\u200c\u200d]]+",
+    regex.V1,
+)
+_VARIANT = regex.compile(r"[\uff01-\uff5e℃℉№\u3380-\u33df]+")  # full width; ㎏ and its like
+_PLAIN = str.maketrans(
+    {"‐": "-", "‑": "-", "‒": "-", "⁄": "/", "≈": "~", "∼": "~", "٫": ".", "٬": ","}
+)
+_SUPERSCRIPT = regex.compile(rf"(?P<footnote>(?<={LETTER}{{3}}|[.,]))?⁻?[⁰¹²³⁴-⁹]++")
+_NUMERAL = regex.compile(r"[\p{N}--[0-9]]", regex.V1)
+_DEGREE = regex.compile(r"(?<=[0-9] ?)[°º˚](?: (?=[CF]\b))?")
+_ORNAMENT = r"""(?!°)["“”„‟«»″`*•{}\[\]\p{So}\p{Extended_Pictographic}\p{Emoji_Modifier}]\u200d?"""
+_KEPT = rf"{TAG}|(?<=[0-9] ?)\*(?= ?[0-9])"
+_DECORATION = regex.compile(rf"{TAG}(*SKIP)(*FAIL)|(?:(?!{_KEPT}){_ORNAMENT})++")
+
+
+def simplify(text: str) -> str:
+    """`text` in NFC, without quotation marks, emoji, stray brackets or invisible characters."""
+    if _UNUSUAL.search(text):
+        text = _INVISIBLE.sub("", text).translate(_PLAIN)
+        text = _VARIANT.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+        text = _NUMERAL.sub(_in_ascii, _SUPERSCRIPT.sub(_power, text))
+        text = _DECORATION.sub(_in_place_of_decoration, _DEGREE.sub("°", text))
+    return " ".join(unicodedata.normalize("NFC", text).split())
+
+
+def _power(match: regex.Match[str]) -> str:
+    digits = unicodedata.normalize("NFKC", match[0])
+    return f"^{digits}" if match["footnote"] is None else f" {digits}"
+
+
+def _in_ascii(match: regex.Match[str]) -> str:
+    numeral = match[0]
+    if (digit := unicodedata.decimal(numeral, None)) is not None:
+        return str(digit)
+    value = Fraction(unicodedata.numeric(numeral, 0)).limit_denominator(1000)
+    return f" {value}" if value.denominator > 1 else f" {value} "
+
+
+def _in_place_of_decoration(match: regex.Match[str]) -> str:
+    """A space only where two words would otherwise run together."""
+    text, (start, end) = match.string, match.span()
+    before, after = text[start - 1 : start], text[end : end + 1]
+    return " " if after.isalnum() and before.strip() and before not in "('‘-" else ""

@@ -1,0 +1,161 @@
+"""A language's words, read from words/<lang>.toml on top of words/common.toml."""
+
+import tomllib
+from collections.abc import Callable
+from dataclasses import dataclass, field, fields
+from functools import cache, cached_property
+from importlib.resources import files
+from typing import Any, NamedTuple
+
+import regex
+
+Words = frozenset[str]
+"""In a file, one string with white space between the words."""
+Series = tuple[str, ...]
+"""Written like `Words`, but in order."""
+Rewrites = tuple[tuple[regex.Pattern[str], str], ...]
+"""In a file, pairs of a pattern and its replacement. They apply in order."""
+
+
+class Links(NamedTuple):
+    """Words that stand between numbers. Those with their own spaces may attach to one side."""
+
+    point: str
+    range: str
+    ratio: str
+    over: str
+    by: str
+    per: str
+    hour: str
+    """As in km/h."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lexicon:
+    """Everything that the rules know about one language. Each field is a key of its file."""
+
+    lang: str
+    letters: Series
+    """The names of A to Z."""
+    signs: dict[str, str]
+    links: Links
+
+    currencies: dict[str, list[str]]
+    """By ISO code, the name of the unit and of its hundredth."""
+    currency_signs: dict[str, str]
+    currency_words: Words
+    """Further names and forms of a currency, which mark a number as an amount."""
+    scales: Words
+    short_scales: dict[str, str]
+    units: dict[str, str]
+    unit_spellings: dict[str, str]
+
+    identifier_cues: Words
+    """Words near which a number is said digit by digit."""
+    count_phrases: list[str]
+    """Phrases in which such a word means a count instead."""
+
+    months: Series
+    year_cues_before: Words
+    year_cues_after: Words
+    year_hints_before: Words
+    """Words that mark a year only when no noun seems to follow the number."""
+    clock: str
+    oclock: str
+    """What follows a whole hour. Here and in `hundreds`, a leading + makes the word a suffix."""
+    oclock_words: Words
+    seconds: str
+
+    suffixes: Words
+    """Endings that are written against digits, such as those of ordinals."""
+    joins: Rewrites
+    """Sound changes in "word+suffix"."""
+    abbreviations: dict[str, str]
+    titles: Words
+    """Words whose dot never ends a sentence."""
+
+    fold: Rewrites = ()
+    """Spelling changes for the whole text."""
+    respell: Rewrites = ()
+    """Spelling changes for the number words of indic-numtowords."""
+    corrections: dict[str, str] = field(default_factory=dict)
+    """Numbers under 100 that indic-numtowords has wrong."""
+    places: list[tuple[int, str]] = field(default_factory=list)
+    """Set where indic-numtowords cannot be trusted to put large numbers together."""
+    one: str = ""
+    """The form of "one" before a noun, if it has one."""
+    singular: dict[str, str] = field(default_factory=dict)
+    before_noun: Rewrites = ()
+    not_nouns: Words = frozenset()
+    scale_words: dict[str, str] = field(default_factory=dict)
+    """Translations of the values of `short_scales`."""
+    scale_stems: Words = frozenset()
+    """How scale words begin when an ending changes them."""
+    date: str = "{day} {month} {year}"
+    day_suffix: str = ""
+    hundreds: str = ""
+    """Set where years from 1100 to 1999 count hundreds."""
+    year_hints_after: Words = frozenset()
+    """Words that mark a year unless the number is round."""
+    day_parts: Series = ()
+    """Morning, afternoon, evening and night."""
+    day_part_words: Words = frozenset()
+    closing_abbreviations: dict[str, str] = field(default_factory=dict)
+    """Those that can end a sentence."""
+    number_abbreviations: dict[str, str] = field(default_factory=dict)
+    """Those that are abbreviations only before a digit."""
+    sentence_enders: Words = frozenset()
+    """Common last words that are short enough to be taken for initials."""
+
+    @cached_property
+    def money_words(self) -> Words:
+        """Every word for a currency or its hundredth."""
+        names = {name for pair in self.currencies.values() for name in pair}
+        return self.currency_words | names | {self.singular.get(name, name) for name in names}
+
+    @cached_property
+    def amount_words(self) -> Words:
+        """Words that make the number before them an amount."""
+        return self.money_words | self.scales | {self.signs["%"]}
+
+    @cached_property
+    def month_words(self) -> Words:
+        """The months' names in this language and in English, in lower case."""
+        return frozenset(month.lower() for month in self.months + lexicon("en").months)
+
+
+_READERS: dict[object, Callable[[Any], object]] = {
+    Words: lambda text: frozenset(text.split()),
+    Series: lambda text: tuple(text.split()),
+    Rewrites: lambda pairs: tuple((regex.compile(old), new) for old, new in pairs),
+    Links: lambda table: Links(**table),
+}
+
+
+@cache
+def lexicon(lang: str) -> Lexicon:
+    """The words of one of the 12 languages."""
+    entries = _read("common")
+    for key, own in _read(lang).items():
+        entries[key] = _merge(entries[key], own) if key in entries else own
+    for entry in fields(Lexicon):
+        if entry.name in entries and entry.type in _READERS:
+            entries[entry.name] = _READERS[entry.type](entries[entry.name])
+    return Lexicon(lang=lang, **entries)
+
+
+def rewrite(text: str, rewrites: Rewrites) -> str:
+    """`text` after each of `rewrites` in turn."""
+    for pattern, replacement in rewrites:
+        text = pattern.sub(replacement, text)
+    return text
+
+
+def _read(name: str) -> dict[str, Any]:
+    return tomllib.loads((files(__package__) / "words" / f"{name}.toml").read_text("utf-8"))
+
+
+def _merge(common: Any, own: Any) -> Any:
+    if isinstance(own, str):
+        return f"{common} {own}"
+    return common | own if isinstance(own, dict) else common + own

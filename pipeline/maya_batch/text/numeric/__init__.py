@@ -1,0 +1,83 @@
+"""Says every number in a text, each by the first rule that fits how it is written."""
+
+import re
+from functools import cache
+
+import regex
+
+from maya_batch.text.lexicon import Lexicon
+from maya_batch.text.numeric import dates, identifiers, money, plain, times, units
+from maya_batch.text.patterns import LETTER
+
+_DIGIT = re.compile("[0-9]")
+_OPENS_WITH_WORD = regex.compile(rf"^-?(?={LETTER})|^(?=\[)")
+_ENDS_WITH_WORD = regex.compile(rf"(?r)(?<={LETTER})-?$|(?<=[.,\]])$")
+_MINUS = regex.compile(r"(?r)(?<![^ (:=])[-–]$")
+
+
+class _Reader:
+    """A language's rules, compiled."""
+
+    def __init__(self, words: Lexicon) -> None:
+        self.words = words
+        rules = [
+            identifiers.VERSION,
+            *money.rules(words),
+            *times.rules(words),
+            *dates.rules(words),
+            *units.rules(words),
+            *plain.ordinal_rules(),
+            *identifiers.rules(words),
+            *plain.rules(words),
+        ]
+        self._rules = [(regex.compile(pattern).match, say) for pattern, say in rules]
+        self._lead = regex.compile(
+            rf"(?r){money.sign_pattern(words)}-?|\(|\^[-−]?"
+            r"|(?:[A-Z]{1,16}[-/]){1,4}[A-Z]{0,16}|[A-Za-z]{1,64}"
+        )
+        links = words.links
+        self.links = {"-": links.range, "–": links.range, "/": links.over, ":": links.ratio}
+
+    def read(self, text: str, done: int, digit: int) -> tuple[int, int, str]:
+        """The span and the words of the number at `digit`, which may start as early as `done`."""
+        lead = self._lead.match(text, done, digit)
+        for start in (lead.start(), digit) if lead else (digit,):
+            for match_at, say in self._rules:
+                match = match_at(text, start)
+                if match and match.end() > digit and (spoken := say(match, self.words)):
+                    return start, match.end(), spoken
+        raise AssertionError("the last rule matches at any digit")
+
+
+_reader = cache(_Reader)
+
+
+def say_numbers(text: str, words: Lexicon) -> str:
+    """`text` with words for its numbers, whose digits must be ASCII. Spaces may be doubled."""
+    parts = []
+    done = 0
+    while digit := _DIGIT.search(text, done):
+        reader = _reader(words)
+        start, end, spoken = reader.read(text, done, digit.start())
+        gap = text[done:start]
+        parts += [_between(gap, reader) if done else _before(gap, words), spoken]
+        done = end
+    return "".join([*parts, _after(text[done:])]) if parts else text
+
+
+def _between(gap: str, reader: _Reader) -> str:
+    is_minus = gap in (" -", " –")
+    if not is_minus and gap != ": " and (link := reader.links.get(gap.strip())):
+        return link
+    return _before(_after(gap), reader.words) if len(gap) > 1 else f"{gap.strip('_')} "
+
+
+def _before(gap: str, words: Lexicon) -> str:
+    """The text before a number, parted from it, with a minus sign at its end said."""
+    if gap.endswith(" "):
+        return gap
+    return _ENDS_WITH_WORD.sub(" ", _MINUS.sub(f"{words.signs['−']} ", gap), count=1)
+
+
+def _after(gap: str) -> str:
+    return gap if gap.startswith(" ") else _OPENS_WITH_WORD.sub(" ", gap, count=1)

@@ -1,0 +1,80 @@
+"""Amounts with a currency sign."""
+
+from maya_batch.text.lexicon import Lexicon, rewrite
+from maya_batch.text.number_words import NUMBER, attach, counted, decimal
+from maya_batch.text.numeric.rule import DASH, NUMBER_ENDS, Match, Rule, suffix_pattern
+from maya_batch.text.numeric.units import per_unit
+from maya_batch.text.patterns import ABBREVIATION_DOT, LETTER, WORD_END, WORD_START, any_of
+
+
+def sign_pattern(words: Lexicon) -> str:
+    """A currency sign before an amount, as the group `sign`, up to the amount's first digit."""
+    return rf"(?:{WORD_START}|(?!{LETTER}))(?P<sign>{any_of(words.currency_signs)})\.? ?"
+
+
+def rules(words: Lexicon) -> list[Rule]:
+    """The rules for money: a range, a sign in front, and a sign behind."""
+    sign, amount = sign_pattern(words), f"(?P<amount>{NUMBER})"
+    native_scales = [word for word in words.scales | words.scale_stems if not word.isascii()]
+    scale = (
+        rf"(?: ?(?P<scale>(?i:{any_of(words.scales)})|{any_of(words.short_scales)}){WORD_END}"
+        rf"| ?(?P<inflected>{any_of(native_scales)}{LETTER}++))"
+    )
+    named_again = rf"(?: (?P<name>{any_of(words.money_words)}){WORD_END})?"
+    per = rf"(?:/(?P<per>\p{{L}}{LETTER}*+))?"
+    ending = rf"(?:/-)?{named_again}{per}{suffix_pattern(words)}"
+    low, to = f"(?P<low>{NUMBER})", any_of([words.links.range])
+    return [
+        Rule(rf"{sign}{low}(?:{DASH}| {DASH} ){amount}{NUMBER_ENDS}{scale}?{ending}", _money),
+        Rule(rf"{sign}{low}{to}{amount}{scale}{ending}", _money),
+        Rule(rf"{sign}(?P<minus>-)?{amount}{scale}?{ending}", _money),
+        Rule(
+            rf"{amount}{scale}?(?: ?(?P<sign>{any_of(words.currency_signs)}){WORD_END}"
+            rf"(?!\.? ?[0-9])(?:(?<={LETTER}){ABBREVIATION_DOT})?|(?=/-(?![0-9]))){ending}",
+            _money,
+        ),
+    ]
+
+
+def _money(match: Match, words: Lexicon) -> str | None:
+    parts = match.groupdict("")
+    unit, hundredth = words.currencies[words.currency_signs.get(parts["sign"], "INR")]
+    amount, low = parts["amount"], parts.get("low")
+    if low and _value(low) >= _value(amount):
+        return None
+    if parts["inflected"]:  # its ending has to stay last in the phrase
+        spoken = f"{decimal(amount, words)} {parts['inflected']} {parts['name']}".rstrip()
+    elif parts["scale"]:
+        spoken = f"{_scaled(amount, parts['scale'], words)} {parts['name'] or unit}"
+    else:
+        spoken = _units_and_hundredths(amount, parts["name"] or unit, hundredth, words)
+    if low:
+        spoken = decimal(low, words) + words.links.range + spoken
+    if parts["inflected"] and not parts["name"]:
+        spoken = f"{unit} {spoken}"
+    if parts.get("minus"):
+        spoken = f"{words.signs['−']} {spoken}"
+    if per := parts["per"]:
+        spoken += f" {words.links.per} {per_unit(per, words)}"
+    return attach(spoken, parts["suffix"], words)
+
+
+def _scaled(amount: str, scale: str, words: Lexicon) -> str:
+    if english := words.short_scales.get(scale):
+        scale = words.scale_words.get(english, english)
+    return rewrite(counted(amount, scale, words), words.before_noun)
+
+
+def _units_and_hundredths(amount: str, unit: str, hundredth: str, words: Lexicon) -> str:
+    whole, _, fraction = amount.partition(".")
+    if len(fraction) != 2:
+        return counted(amount, unit, words)
+    units = counted(whole, unit, words)
+    if fraction == "00":
+        return units
+    hundredths = counted(fraction.lstrip("0"), hundredth, words)
+    return f"{units} {hundredths}" if whole.strip("0") else hundredths
+
+
+def _value(written: str) -> float:
+    return float(written.replace(",", ""))

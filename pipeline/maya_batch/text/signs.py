@@ -1,0 +1,48 @@
+"""Signs that are said as words, such as & and =."""
+
+import re
+
+import regex
+
+from maya_batch.text.lexicon import Lexicon
+from maya_batch.text.patterns import LETTER
+
+_OPERATOR_TRIGGER = re.compile(r"[-+−±×÷=<>≤≥~#*.xX](?: ?[-−₹$€£0-9]|(?<=[<>]) )")
+_RESULT = r"(?= ?[0-9][0-9.,]{0,20} ?=)"
+_OPERATOR = regex.compile(
+    rf"(?<=[0-9] ?)(?:(?P<minus>[-–]){_RESULT}|(?P<times>\*|[xX]{_RESULT}))"
+    r"|(?<=(?<![A-Za-z0-9])[1-9][0-9]{0,4} ?)(?P<by>[xX])(?= ?[0-9]{1,5}+(?![A-Z0-9]))"
+    r"|(?<=[0-9])(?P<range>~)(?=[0-9])"
+    r"|(?<![^ (₹$€£-])(?P<point>\.)(?=[0-9])"
+    rf"|(?<!{LETTER})(?P<sign>[<>]=?|[≤≥~#])(?= ?[-−₹$€£]?[0-9])|(?<= )(?P<sign>[<>])(?= )"
+)
+_SIGN = re.compile(r"[+−±×÷&%°@₹$€£]|=+")
+_COMPOUNDS = {"≤": "<=", "≥": ">=", "±": "+−"}
+
+
+def say_operators(text: str, words: Lexicon) -> str:
+    """`text` with words for the signs that mean something else away from digits."""
+    if not _OPERATOR_TRIGGER.search(text):
+        return text
+    return " ".join(_OPERATOR.sub(lambda match: _operator(match, words), text).split())
+
+
+def say_signs(text: str, words: Lexicon) -> str:
+    """`text` with words for the signs that no number has claimed. Spaces may be doubled."""
+    return _SIGN.sub(lambda match: f" {_sign(match[0], words)} ", text)
+
+
+def _operator(match: regex.Match[str], words: Lexicon) -> str:
+    if match["point"]:
+        return "0."
+    if match["range"]:
+        return "-"
+    if match["by"]:
+        return f" {words.links.by} "
+    return f" {_sign(match['sign'] or ('−' if match['minus'] else '×'), words)} "
+
+
+def _sign(sign: str, words: Lexicon) -> str:
+    if sign in words.currency_signs:
+        return words.currencies[words.currency_signs[sign]][0]
+    return " ".join(words.signs[part] for part in dict.fromkeys(_COMPOUNDS.get(sign, sign)))
