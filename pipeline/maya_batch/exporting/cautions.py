@@ -1,0 +1,48 @@
+"""Warnings: the ways in which an export that succeeded may not be what its user expects."""
+
+from collections.abc import Iterator, Mapping
+
+from maya_batch.corpus.reader import Corpus
+from maya_batch.exporting.options import ExportOptions
+from maya_batch.exporting.selection import Selection
+from maya_batch.wording import counted, listed
+
+
+def about_corpus(corpus: Corpus) -> Iterator[str]:
+    """What the export lacks because the corpus does."""
+    if unfinished := corpus.unfinished():
+        yield (
+            f"The corpus is unfinished, with {len(unfinished):,} of "
+            f"{counted(len(corpus.state.plan.shards), 'shard')} still to make. "
+            "Finish the run and export again to have them all."
+        )
+    if missing := corpus.missing():
+        yield (
+            f"The corpus is missing {counted(len(missing), 'shard')} "
+            f"({listed((path.name for path in missing), most=5)}), whose rows are not exported. "
+            "Put the files back and export again to have them."
+        )
+
+
+def about_export(
+    options: ExportOptions, selection: Selection, clips: Mapping[str, int], held_back: int
+) -> Iterator[str]:
+    """Where the options could not be met in full, given the `clips` written to each split."""
+    if selection.unchecked_by_lang:
+        yield f"--max-cer let through {selection.describe_unchecked()} that nothing has checked."
+    if held_back:
+        yield (
+            f"{counted(held_back, 'clip')} would have clipped at --loudness {options.loudness:g} "
+            "and got less gain. A lower target gives them all the same loudness."
+        )
+    for split in options.split_names:
+        if not clips.get(split):
+            yield (
+                f"No clip fell to the {split} split, so it has no folder. "
+                "Give it a larger share of --splits, or export more texts."
+            )
+    if options.format == "ljspeech" and len(selection.by_voice) > 1:
+        yield (
+            f"LJSpeech has no column for the speaker, and these are {len(selection.by_voice):,} "
+            "voices. Choose one with --voice, or read each clip's from clips.jsonl."
+        )

@@ -1,0 +1,122 @@
+"""A clip is what an export writes as one audio file: a row or one of its pieces, at one speed."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from maya_batch.exporting.options import ExportOptions
+from maya_batch.seeds import stable_hash
+
+Row = Mapping[str, Any]
+
+COLUMNS = [
+    *("id", "text", "spoken_text", "lang", "voice", "seed", "model", "extra"),
+    *("duration_seconds", "pieces", "words", "cer"),
+]
+"""What `clips_of` reads of a row."""
+
+
+class Span(NamedTuple):
+    """A piece or a word, and when it is said."""
+
+    text: str
+    start_seconds: float
+    end_seconds: float
+
+
+@dataclass(frozen=True)
+class Clip:
+    """A clip before its audio is made. Its times count from the start of the row's audio."""
+
+    row: Row
+    split: str
+    text: str
+    spoken_text: str
+    start_seconds: float
+    end_seconds: float
+    pieces: tuple[Span, ...]
+    words: tuple[Span, ...] | None
+    cer: float | None
+    piece: int | None = None
+    speed: float = 1.0
+
+    @property
+    def source_key(self) -> str:
+        """A name of `[a-z0-9_-]` for this stretch of speech, the same in every export."""
+        row = self.row
+        digest = stable_hash("clip", row["id"], row["voice"], row["seed"])
+        piece = "" if self.piece is None else f"-p{self.piece:04d}"
+        return f"{slug(row['id'])}-{digest:016x}{piece}"
+
+    @property
+    def key(self) -> str:
+        """`source_key`, told apart from that of the copies at other speeds."""
+        return self.source_key + ("" if self.speed == 1 else f"-sp{round(self.speed * 1000):04d}")
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A clip ready to be written."""
+
+    clip: Clip
+    audio: bytes
+    frames: int
+    record: dict[str, Any]
+    """Everything known of it, fit for JSON, with times that count from the start of `audio`."""
+    held_back: bool
+    """Whether it is quieter than was asked, because it would otherwise have clipped."""
+
+
+def slug(name: str) -> str:
+    """A short, readable trace of `name` in `[a-z0-9_]`. Different names may share one."""
+    return re.sub(r"[^a-z0-9]+", "_", name.lower()).strip("_")[:32] or "x"
+
+
+def clips_of(row: Row, split: str, options: ExportOptions) -> list[Clip]:
+    """The clips that a row gives, before any filter."""
+    whole = Clip(
+        row=row,
+        split=split,
+        text=row["spoken_text" if options.spoken_text else "text"],
+        spoken_text=row["spoken_text"],
+        start_seconds=0.0,
+        end_seconds=row["duration_seconds"],
+        pieces=_spans(row["pieces"], "text"),
+        words=None if row["words"] is None else _spans(row["words"], "word"),
+        cer=row["cer"],
+    )
+    parts = _by_piece(whole) if options.per_piece else [whole]
+    speeds = options.speed if split == "train" else (1.0,)
+    return [replace(part, speed=speed) for part in parts for speed in speeds]
+
+
+def _spans(items: Sequence[Row], label: str) -> tuple[Span, ...]:
+    return tuple(Span(item[label], item["start_seconds"], item["end_seconds"]) for item in items)
+
+
+def _by_piece(whole: Clip) -> Iterator[Clip]:
+    words = _words_by_piece(whole.words or (), whole.pieces)
+    for index, piece in enumerate(whole.pieces):
+        cer = whole.row["pieces"][index]["cer"]
+        yield replace(
+            whole,
+            text=piece.text,
+            spoken_text=piece.text,
+            start_seconds=piece.start_seconds,
+            end_seconds=piece.end_seconds,
+            pieces=(piece,),
+            words=None if whole.words is None else tuple(words[index]),
+            cer=whole.cer if cer is None else cer,
+            piece=index,
+        )
+
+
+def _words_by_piece(words: Sequence[Span], pieces: Sequence[Span]) -> list[list[Span]]:
+    later_starts = [piece.start_seconds for piece in pieces[1:]]
+    grouped: list[list[Span]] = [[] for _ in pieces]
+    for word in words:
+        middle = (word.start_seconds + word.end_seconds) / 2
+        grouped[bisect_right(later_starts, middle)].append(word)
+    return grouped

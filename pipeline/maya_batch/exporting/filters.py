@@ -1,0 +1,68 @@
+"""Which clips an export leaves out, and why."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+from maya_batch.errors import InputError
+from maya_batch.exporting.clip import Clip
+from maya_batch.exporting.options import ExportOptions, flag
+from maya_batch.text.languages import parse_lang
+from maya_batch.wording import did_you_mean, listed, quoted
+
+_UNCHECKED = "--unchecked drop"
+_SHORTEST_SECONDS = 0.001  # a run with --no-checks can keep an empty piece
+
+
+def filters_in_force(options: ExportOptions) -> list[str]:
+    """The names of the filters that `options` ask for, in the order in which they apply."""
+    names = [flag(key) for key in ("lang", "voice") if getattr(options, key)]
+    names += [_UNCHECKED] * (options.unchecked == "drop")
+    limits = ("max_cer", "min_seconds", "max_seconds")
+    return names + [flag(key) for key in limits if getattr(options, key) is not None]
+
+
+def refusal(clip: Clip, options: ExportOptions) -> str | None:
+    """The first filter that refuses `clip`, of those that need none of its audio."""
+    if options.lang and clip.row["lang"] not in options.lang:
+        return "--lang"
+    if options.voice and clip.row["voice"] not in options.voice:
+        return "--voice"
+    if clip.end_seconds - clip.start_seconds < _SHORTEST_SECONDS:
+        return "having no audio"
+    if clip.cer is None:
+        return _UNCHECKED if options.unchecked == "drop" else None
+    return "--max-cer" if options.max_cer is not None and clip.cer > options.max_cer else None
+
+
+def length_refusal(seconds: float, options: ExportOptions) -> str | None:
+    """The filter that refuses a clip of this length, once it is trimmed and at its speed."""
+    if options.min_seconds is not None and seconds < options.min_seconds:
+        return "--min-seconds"
+    if options.max_seconds is not None and seconds > options.max_seconds:
+        return "--max-seconds"
+    return None
+
+
+def in_corpus_spelling(
+    options: ExportOptions, langs: Collection[str], voices: Collection[str]
+) -> ExportOptions:
+    """`options` with its languages and voices as the corpus spells them. A typo is refused."""
+    codes = [name if name in langs else parse_lang(name) or name for name in options.lang]
+    return replace(
+        options,
+        lang=_among(langs, codes, "--lang"),
+        voice=_among(voices, options.voice, "--voice"),
+    )
+
+
+def _among(present: Collection[str], names: Iterable[str], option: str) -> tuple[str, ...]:
+    found = []
+    for name in names:
+        alike = [each for each in sorted(present) if each.casefold() == name.casefold()]
+        if not alike:
+            raise InputError(
+                f"{option} {quoted(name)}: the corpus has no such rows."
+                f"{did_you_mean(name, present)} It has {listed(sorted(present))}."
+            )
+        found += [name] if name in present else alike
+    return tuple(found)

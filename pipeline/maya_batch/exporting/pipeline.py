@@ -1,0 +1,145 @@
+"""One export from start to end: check, select, render in threads, write in order, publish."""
+
+import hashlib
+import os
+import sqlite3
+from collections import Counter, defaultdict, deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tqdm import tqdm
+
+from maya_batch.corpus.files import DiskError
+from maya_batch.corpus.layout import KINDS, Layout
+from maya_batch.corpus.reader import Corpus, open_corpus
+from maya_batch.errors import InputError
+from maya_batch.exporting import cautions, papers
+from maya_batch.exporting.clip import Sample
+from maya_batch.exporting.destination import check_output, staged
+from maya_batch.exporting.encoding import check_encodable
+from maya_batch.exporting.formats import start_writer
+from maya_batch.exporting.formats.base import Target, Writer, json_line
+from maya_batch.exporting.noise import NoiseFolder
+from maya_batch.exporting.options import ExportOptions
+from maya_batch.exporting.render import Renderer
+from maya_batch.exporting.selection import Selection
+from maya_batch.exporting.summary import ExportSummary
+from maya_batch.wording import listed, printable
+
+_MOST_THREADS = 16  # beyond this, the one thread that reads and writes is the limit
+
+
+@dataclass
+class _Written:
+    left_out: Counter[str]
+    clips: Counter[str] = field(default_factory=Counter)
+    seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
+    held_back: int = 0
+    digest: hashlib.blake2b = field(default_factory=lambda: hashlib.blake2b(digest_size=16))
+
+    def count(self, sample: Sample) -> None:
+        self.clips[sample.clip.split] += 1
+        self.seconds[sample.clip.split] += sample.record["duration_seconds"]
+        self.held_back += sample.held_back
+        self.digest.update(json_line([sample.clip.split, sample.record]).encode() + sample.audio)
+
+
+def run_export(source: Path, output: Path, options: ExportOptions) -> ExportSummary:
+    """Export the corpus in `source`. Every refusal that can come before the work does."""
+    corpus = open_corpus(source)
+    sample_rate = options.sample_rate or corpus.sample_rate
+    check_encodable(options.audio_format, sample_rate)
+    output = _resolved(output, corpus)
+    try:
+        check_output(output, options.overwrite)
+        noise = NoiseFolder(options.noise) if options.noise else None
+        renderer = Renderer(options, sample_rate, noise, papers.short_notice(corpus))
+        selection = Selection(corpus, options)
+        if not selection.size:
+            raise _nothing_to_export(corpus, selection.left_out)
+        with staged(output, options.overwrite) as folder:
+            return _fill(Target(folder, output, options), corpus, selection, renderer)
+    except (OSError, sqlite3.OperationalError) as error:
+        raise DiskError(
+            f"Cannot write {printable(str(output))}: {error}. Nothing there was changed. "
+            "Check the disk's free space and the folder's permissions."
+        ) from error
+
+
+def _resolved(output: Path, corpus: Corpus) -> Path:
+    output = Path(os.path.realpath(output))
+    own = [Layout(corpus.root).hidden, *(corpus.root / kind for kind in KINDS)]
+    if any(output.is_relative_to(path.resolve()) for path in own):
+        raise InputError(
+            f"{printable(str(output))} is among the corpus's own files. Give -o another folder."
+        )
+    return output
+
+
+def _fill(root: Target, corpus: Corpus, selection: Selection, renderer: Renderer) -> ExportSummary:
+    options = root.options
+    with closing(_rendered(selection, renderer)) as results:
+        written = _write(root, results, selection)
+    if not written.clips:
+        raise _nothing_to_export(corpus, written.left_out)
+    summary = ExportSummary(
+        output=root.final_folder,
+        sample_rate=renderer.sample_rate,
+        clips={split: written.clips[split] for split in options.split_names},
+        seconds={split: written.seconds[split] for split in options.split_names},
+        left_out=dict(written.left_out),
+        warnings=(
+            *cautions.about_corpus(corpus),
+            *cautions.about_export(options, selection, written.clips, written.held_back),
+        ),
+    )
+    papers.write_papers(root, corpus, summary, written.digest.hexdigest())
+    return summary
+
+
+def _rendered(selection: Selection, renderer: Renderer) -> Generator[Sample | str, None, None]:
+    """Results in the corpus's order, with no more than two rows in hand for each thread."""
+    threads = renderer.options.threads or min(os.cpu_count() or 1, _MOST_THREADS)
+    in_hand: deque[Future[list[Sample | str]]] = deque()
+    pool = ThreadPoolExecutor(threads)
+    try:
+        for clips in selection.with_audio():
+            in_hand.append(pool.submit(renderer.render, clips))
+            if len(in_hand) == 2 * threads:
+                yield from in_hand.popleft().result()
+        while in_hand:
+            yield from in_hand.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _write(root: Target, results: Iterator[Sample | str], selection: Selection) -> _Written:
+    written = _Written(selection.left_out.copy())
+    writers: dict[str, Writer] = {}
+    hidden = None if root.options.progress else True  # None: shown on a terminal only
+    with ExitStack() as stack:
+        bar = tqdm(results, "Exporting", selection.size, unit="clip", leave=False, disable=hidden)
+        for result in stack.enter_context(bar):
+            if isinstance(result, str):
+                written.left_out[result] += 1
+                continue
+            if (split := result.clip.split) not in writers:
+                writers[split] = stack.enter_context(closing(start_writer(root.of_split(split))))
+            writers[split].add(result)
+            written.count(result)
+        for writer in writers.values():
+            writer.finish()
+    return written
+
+
+def _nothing_to_export(corpus: Corpus, left_out: Counter[str]) -> InputError:
+    if counts := listed(f"{count:,} by {name}" for name, count in left_out.items() if count):
+        return InputError(f"Every clip was left out ({counts}). Loosen the filters.")
+    causes = " ".join(cautions.about_corpus(corpus))
+    return InputError(
+        f"{printable(str(corpus.root))} has no kept rows to export. "
+        + (causes or "`maya-batch status` says why they were rejected.")
+    )

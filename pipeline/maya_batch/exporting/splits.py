@@ -1,0 +1,75 @@
+"""Deals rows into train, validation and test by a hash of their text.
+
+Rows that share a text, a spoken form or the text of any piece are one family and go the same way.
+A family is dealt by the least hash among its texts, so a text changes split only if a new row
+ties it to another.
+"""
+
+import unicodedata
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
+
+import numpy as np
+import regex
+from numpy.typing import NDArray
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from maya_batch.exporting.clip import Row
+from maya_batch.exporting.options import SPLITS
+from maya_batch.seeds import stable_hash
+from maya_batch.text.patterns import TAG
+
+COLUMNS = ["text", "spoken_text", "pieces"]
+
+_UNSPOKEN = regex.compile(rf"{TAG}|[^\p{{L}}\p{{M}}\p{{N}}]")  # marks are Indic vowels
+
+
+class Splitter:
+    """Knows the split of each of `rows`, which are read only if there are `percentages`."""
+
+    def __init__(self, percentages: Sequence[float], rows: Iterable[Row]) -> None:
+        self._bounds = list(accumulate(percentages[:-1]))
+        self._linked, self._heads = _families(_links(rows if percentages else ()))
+
+    def split_of(self, row: Row) -> str:
+        if not self._bounds:
+            return SPLITS[0]
+        head = _text_hash(row["text"])
+        place = np.searchsorted(self._linked, head)
+        if place < len(self._linked) and self._linked[place] == head:
+            head = int(self._heads[place])
+        # Hashed again, since the least of several hashes is not evenly spread.
+        point = stable_hash("split", head) % 10**8 / 10**6
+        return SPLITS[bisect_right(self._bounds, point)]
+
+
+def _text_hash(text: str) -> int:
+    """Equal for texts that differ only in case, spacing, punctuation, tags or Unicode form."""
+    folded = unicodedata.normalize("NFKC", text).casefold()
+    return stable_hash("text", unicodedata.normalize("NFKC", _UNSPOKEN.sub("", folded)))
+
+
+def _links(rows: Iterable[Row]) -> NDArray[np.int64]:
+    """[links, 2]: the hash of a row's text beside that of each different thing that it says."""
+    links = array("q")
+    for row in rows:
+        said = {row["spoken_text"], *(piece["text"] for piece in row["pieces"])} - {row["text"]}
+        if said:
+            text = _text_hash(row["text"])
+            for other in set(map(_text_hash, said)) - {text}:
+                links.extend((text, other))
+    return np.frombuffer(links, np.int64).reshape(-1, 2)
+
+
+def _families(links: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Every linked hash, in order, and for each the least hash of a row's text in its family."""
+    hashes, ends = np.unique(links, return_inverse=True)
+    texts, others = ends.reshape(-1, 2).T
+    graph = coo_array((np.ones(len(links), bool), (texts, others)), shape=(len(hashes),) * 2)
+    count, family = connected_components(graph, directed=False)
+    least = np.full(count, np.iinfo(np.int64).max)
+    np.minimum.at(least, family[texts], hashes[texts])
+    return hashes, least[family]
