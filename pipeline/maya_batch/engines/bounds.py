@@ -1,0 +1,41 @@
+"""When to cut a piece short or turn it away, for models with no guards of their own."""
+
+import time
+from typing import NamedTuple
+
+import numpy as np
+
+from maya_batch.engines.base import Piece, Speech
+from maya_batch.text.length import expected_frames, prior
+
+_FIRST_WIDE_CHARACTER = "\u2e80"
+_EXTRA_FRAMES_PER_WIDE_CHARACTER = 2.5  # a Chinese or Japanese character is a syllable or more
+
+
+class Cap(NamedTuple):
+    """The most 80 ms frames that a piece may have, and its stop reason if it is cut there."""
+
+    frames: int
+    stop_reason: str
+
+
+def cap_for(piece: Piece) -> Cap:
+    """Twice the text's expected length and some seconds more, or the user's lower limit.
+
+    It is loose because the length priors were fitted to Maya's voices, not to these.
+    """
+    wide = sum(char >= _FIRST_WIDE_CHARACTER for char in piece.text)
+    expected = expected_frames(piece.text, piece.lang) + wide * _EXTRA_FRAMES_PER_WIDE_CHARACTER
+    frames = int(2 * expected + prior(piece.lang).spread_frames)
+    if piece.max_frames is not None and piece.max_frames <= frames:
+        return Cap(piece.max_frames, "max_frames")
+    return Cap(frames, "cap")
+
+
+class Refusal(Exception):
+    """A piece cannot be spoken at all. The message says why, and becomes the row's problem."""
+
+    def speech(self, piece: Piece) -> Speech:
+        """What an engine yields for the piece that it refuses."""
+        now = time.monotonic()
+        return Speech(piece, np.zeros(0, np.float32), 0, "refused", now, now, problem=str(self))

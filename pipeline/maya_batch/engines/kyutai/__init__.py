@@ -1,0 +1,89 @@
+"""Kyutai TTS on MLX: `kyutai:kyutai/tts-1.6b-en_fr`, or `kyutai:FOLDER` for a copy of it."""
+
+from importlib.util import find_spec
+
+from maya_batch.engines import backend, memory, mimi
+from maya_batch.engines.base import Engine, EngineOptions, ModelInfo, Setup
+from maya_batch.engines.kyutai.checkpoint import Checkpoint, open_checkpoint, source_of
+from maya_batch.engines.kyutai.config import Config
+from maya_batch.engines.kyutai.voices import VOICES
+from maya_batch.errors import DeviceMemoryError, InputError, ModelError
+from maya_batch.text.length import FRAME_SECONDS
+
+LICENCE = (
+    "Kyutai TTS and its Mimi codec: CC-BY-4.0; the listed voices (VCTK, CML-TTS): CC-BY-4.0; "
+    "other voices: see kyutai/tts-voices, where the Expresso and EARS ones are non-commercial"
+)
+
+_BYTES_PER_WEIGHT = {"fp32": 4.0, "bf16": 2.0, "8bit": 1.25}  # 8bit leaves embeddings in bf16
+_WORKING_BYTES = 2 * memory.GB  # the codec, its decoding and MLX's cache
+_MOST_SEATS = {"cuda": 128, "metal": 32, "cpu": 8}
+_SHARD_SECONDS_PER_SEAT = {"cuda": 60.0, "metal": 40.0, "cpu": 10.0}
+
+
+def describe(model: str) -> ModelInfo:
+    """The published model's languages, and a choice of its freely licensed voices."""
+    source_of(model)
+    return ModelInfo(
+        name=model,
+        licence=LICENCE,
+        voices=VOICES,
+        langs=("en", "fr"),
+        sample_rate=mimi.SAMPLE_RATE,
+        open_voices=True,
+        sampling=("temperature", "top_k", "guidance"),
+    )
+
+
+def prepare(options: EngineOptions) -> Setup:
+    """Fetch and check the checkpoint, and size the batch for this device."""
+    return _prepare(options)[0]
+
+
+def load(options: EngineOptions) -> Engine:
+    """Load the model and its codec onto the device."""
+    setup, checkpoint = _prepare(options)
+    from maya_batch.engines.kyutai.engine import KyutaiEngine
+
+    memory.limit(memory.usable_bytes(backend.start(), options.memory_gb), _WORKING_BYTES // 4)
+    with memory.explained(setup.batch_size):
+        return KyutaiEngine(setup, checkpoint)
+
+
+def _prepare(options: EngineOptions) -> tuple[Setup, Checkpoint]:
+    if options.codec or options.speaker_encoder:
+        raise InputError(
+            "Kyutai TTS brings its own codec and voices. Drop --codec and --speaker-encoder."
+        )
+    if not find_spec("sentencepiece"):
+        raise ModelError(
+            "Kyutai TTS needs sentencepiece. In the maya-batch folder, run: pip install '.[kyutai]'"
+        )
+    device = backend.start()
+    checkpoint = open_checkpoint(options.model)
+    precision = options.precision or ("fp32" if device.kind == "cpu" else "bf16")
+    fitting = _fitting_seats(
+        checkpoint.config, precision, memory.usable_bytes(device, options.memory_gb)
+    )
+    seats = options.batch_size or min(fitting, _MOST_SEATS[device.kind])
+    setup = Setup(
+        revisions={"model": checkpoint.revision},
+        device=device.name,
+        precision=precision,
+        batch_size=seats,
+        shard_seconds=seats * _SHARD_SECONDS_PER_SEAT[device.kind],
+        sample_rate=mimi.SAMPLE_RATE,
+        frame_seconds=FRAME_SECONDS,
+    )
+    return setup, checkpoint
+
+
+def _fitting_seats(config: Config, precision: str, usable_bytes: int) -> int:
+    fixed = config.weight_count * _BYTES_PER_WEIGHT[precision] + _WORKING_BYTES
+    seat = config.cache_values_per_seat * (4 if precision == "fp32" else 2)
+    if fixed + seat > usable_bytes:
+        raise DeviceMemoryError(
+            f"This model needs {(fixed + seat) / memory.GB:.1f} GB in {precision}, and may use "
+            f"{usable_bytes / memory.GB:.1f} GB here. Raise --memory-gb, or lower --precision."
+        )
+    return int((usable_bytes - fixed) // seat)

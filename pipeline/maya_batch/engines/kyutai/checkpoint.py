@@ -1,0 +1,52 @@
+"""Finds a Kyutai TTS checkpoint and checks it, without loading it."""
+
+import glob
+from dataclasses import dataclass
+from pathlib import Path
+
+from maya_batch.engines import hub
+from maya_batch.engines.kyutai.config import Config, read_config
+from maya_batch.engines.tensors import check_tensors, read_header
+from maya_batch.errors import InputError, ModelError
+
+_CONFIG = "config.json"
+_WAYS_ON = "Check the name and the network, or give a folder that holds the model: kyutai:FOLDER"
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """The files of a model whose tensors fit its config."""
+
+    folder: Path
+    config: Config
+    revision: str
+    weights: Path
+    codec: Path
+    tokenizer: Path
+
+
+def source_of(model: str) -> str:
+    """The hub id or folder in a `--model` value."""
+    if source := model.partition(":")[2]:
+        return source
+    raise InputError(
+        f"--model {model}: name a hub id or folder, as in kyutai:kyutai/tts-1.6b-en_fr"
+    )
+
+
+def open_checkpoint(model: str) -> Checkpoint:
+    """Fetch the config first, so that a model of another design is refused before its weights."""
+    source = source_of(model)
+    first = hub.fetch(source, [_CONFIG], ways_on=_WAYS_ON)
+    config = read_config(first.folder / _CONFIG)
+    names = (_CONFIG, *config.file_names)
+    patterns = [glob.escape(name) for name in names]
+    files = hub.fetch(source, patterns, revision=first.commit, ways_on=_WAYS_ON)
+    paths = [files.folder / name for name in names]
+    for path in paths:
+        if not path.is_file():
+            raise ModelError(f"{source}: {path.name} is missing. Download the model again.")
+    _, weights, codec, tokenizer = paths
+    check_tensors(read_header(weights)[0], config.shapes(), weights)
+    revision = files.commit or hub.fingerprint(paths)
+    return Checkpoint(files.folder, config, revision, weights, codec, tokenizer)

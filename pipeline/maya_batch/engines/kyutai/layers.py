@@ -1,0 +1,79 @@
+"""The parts that Kyutai's two transformers share. Activations are [rows, width]: one step."""
+
+from collections.abc import Callable, Mapping
+
+import mlx.core as mx
+
+Layer = Callable[[mx.array], mx.array]
+
+_GROUP_SIZE = 64
+
+
+class Weights:
+    """A checkpoint's tensors, handed out as layers in the chosen precision."""
+
+    def __init__(self, tensors: Mapping[str, mx.array], precision: str) -> None:
+        self.dtype = mx.float32 if precision == "fp32" else mx.bfloat16
+        self._tensors = dict(tensors)
+        self._quantized = precision == "8bit"
+
+    def take(self, name: str) -> mx.array:
+        """A tensor, read now. Each can be taken once, so its stored form does not linger."""
+        tensor = self._tensors.pop(name).astype(self.dtype)
+        mx.eval(tensor)
+        return tensor
+
+    def project(self, weight: mx.array) -> Layer:
+        """A linear layer of a transformer block: the only kind that 8bit quantises."""
+        if not self._quantized or weight.shape[1] % _GROUP_SIZE:
+            return linear(weight)
+        packed, scales, biases = mx.quantize(weight, _GROUP_SIZE, bits=8)
+        mx.eval(packed, scales, biases)
+        return lambda x: mx.quantized_matmul(
+            x, packed, scales, biases, group_size=_GROUP_SIZE, bits=8
+        )
+
+    def rms_norm(self, name: str) -> Layer:
+        scale = self.take(f"{name}.alpha").reshape(-1)
+        return lambda x: mx.fast.rms_norm(x, scale, 1e-8)
+
+    def layer_norm(self, name: str) -> Layer:
+        scale, bias = self.take(f"{name}.weight"), self.take(f"{name}.bias")
+        return lambda x: mx.fast.layer_norm(x, scale, bias, 1e-5)
+
+    def gating(self, name: str) -> Layer:
+        """The feed-forward layer."""
+        widen = self.project(self.take(f"{name}.linear_in.weight"))
+        narrow = self.project(self.take(f"{name}.linear_out.weight"))
+
+        def apply(x: mx.array) -> mx.array:
+            gate, value = mx.split(widen(x), 2, axis=-1)
+            return narrow(gate * mx.sigmoid(gate) * value)
+
+        return apply
+
+    def text_embedding(self, name: str) -> Layer:
+        """Tokens [rows, 2] to vectors. The two streams share a table, each with its projection."""
+        table = self.take(f"{name}.weight")
+        current, ahead = (linear(self.take(f"{name}.out{n}.weight")) for n in (1, 2))
+        return lambda text: current(table[text[:, 0]]) + ahead(look_up(table, text[:, 1]))
+
+
+def linear(weight: mx.array) -> Layer:
+    return lambda x: x @ weight.T
+
+
+def look_up(table: mx.array, tokens: mx.array) -> mx.array:
+    """The rows of `table`, and zeros where a token is negative."""
+    return mx.where(tokens[..., None] < 0, 0, table[mx.maximum(tokens, 0)])
+
+
+def split_heads(x: mx.array, parts: int, heads: int) -> list[mx.array]:
+    """[rows, parts * width] to `parts` arrays of [rows, heads, 1, head width]."""
+    return list(mx.split(x.reshape(x.shape[0], parts * heads, 1, -1), parts, axis=1))
+
+
+def attend(q: mx.array, k: mx.array, v: mx.array, mask: mx.array | None = None) -> mx.array:
+    """One query a row, over [rows, heads, positions, head width], to [rows, width]."""
+    mixed = mx.fast.scaled_dot_product_attention(q, k, v, scale=q.shape[-1] ** -0.5, mask=mask)
+    return mixed.reshape(q.shape[0], -1)
