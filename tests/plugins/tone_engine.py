@@ -1,7 +1,8 @@
 """A model family for tests, `--model tone:NAME` or `tone:NAME@RATE`, that hums instead of speaking.
 
-Its audio comes from integer arithmetic on a piece's text, voice and seed, so it is the same on every
-machine. A word in the text sets off a fault; with `ONCE` there too, on the first attempt only:
+Its audio comes from integer arithmetic on a piece's text, voice and seed, so it is the same on
+every machine. A word in the text sets off a fault; with `ONCE` too, on the first attempt only. Put
+it after another word, as the normaliser may leave it only its first capital:
 
     CAP  SILENT  NAN  REFUSE  RAISE  HANG  CRASH  OOM (at batch sizes above 2)
 
@@ -16,6 +17,7 @@ The environment changes the machine that it seems to run on:
 
 import hashlib
 import os
+import re
 import signal
 import threading
 import time
@@ -89,7 +91,9 @@ class ToneEngine:
     def _say(self, piece, started):
         _note(f"speak {piece.text}")
         time.sleep(float(os.environ.get("TONE_STEP_SECONDS", 0)))
-        told = "" if "ONCE" in piece.text and piece.attempt else piece.text
+        told = {word.upper() for word in re.findall(r"(?<=\w )[A-Z]\w+|[A-Z]{3,}", piece.text)}
+        if "ONCE" in told and piece.attempt:
+            told = set()
         self._break_down(told)
         if "REFUSE" in told:
             nothing = np.zeros(0, np.float32)

@@ -69,6 +69,10 @@ class Corpus:
         """The files that were committed and have since been moved or deleted."""
         return [shard.path for shard in self._recorded(rejected) if not shard.path.exists()]
 
+    def lost_files(self) -> list[str]:
+        """Within the folder, every committed file that is gone or has changed its size."""
+        return [name for r in self.receipts.values() for name in self.ledger.lost_files(r)]
+
     def rows(self, columns: Sequence[str] | None = None, rejected: bool = False) -> Iterator[Row]:
         """Rows in shard order, a row group in memory at a time."""
         for shard in self.shards(rejected):

@@ -16,7 +16,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from maya_batch.corpus.files import sync, write_json
+from maya_batch.corpus.files import sync, unique_name, write_json
 from maya_batch.corpus.layout import KINDS, Layout, shard_file
 from maya_batch.corpus.state import Span, Stored
 from maya_batch.corpus.tally import Tally
@@ -45,6 +45,13 @@ class Receipt:
     retries: int = 0
     seconds: Mapping[str, float] = field(default_factory=dict)
     figures: Mapping[str, float] = field(default_factory=dict)
+
+
+def staging_folder(workspace: Path) -> Path:
+    """A new, empty folder to stage one shard in."""
+    folder = workspace / unique_name()
+    folder.mkdir()
+    return folder
 
 
 def staged_file(folder: Path, kind: str) -> Path:

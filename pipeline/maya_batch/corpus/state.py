@@ -37,7 +37,6 @@ class Span:
 class Clip:
     """A reference clip. Its size and time save reading it again at each resume."""
 
-    voice: str
     sha256: str
     size: int
     modified_ns: int
@@ -50,6 +49,7 @@ class Plan:
     source: str | None
     """A digest of the manifest and of the settings that select its rows."""
     shards: tuple[Span, ...]
+    expected_bytes: int = 0
     clips: Mapping[str, Clip] = field(default_factory=dict)
     """By path."""
     skipped: Stored | None = None
@@ -129,6 +129,7 @@ def _parse(stored: dict[str, Any]) -> State:
         plan=Plan(
             source=plan["source"],
             shards=tuple(Span(**span) for span in plan["shards"]),
+            expected_bytes=plan["expected_bytes"],
             clips={path: Clip(**clip) for path, clip in plan["clips"].items()},
             skipped=plan["skipped"] and Stored(**plan["skipped"]),
         ),

@@ -1,0 +1,113 @@
+"""The frozen plan: every row's script on disk, one JSON line each, read a shard at a time."""
+
+import functools
+import hashlib
+import json
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from maya_batch.corpus.layout import Layout
+from maya_batch.corpus.state import Clip, Span
+from maya_batch.engines.base import Reference, Sampling, Voice
+from maya_batch.errors import MayaBatchError
+from maya_batch.script import Script
+
+Frozen = dict[str, Any]
+"""A script as JSON, with its `digest`."""
+
+
+def freeze(script: Script) -> Frozen:
+    """`script` with a digest of what the user chose for it.
+
+    The spoken form is left out of the digest, so that a better normaliser changes no planned row.
+    """
+    chosen = {
+        "id": script.id,
+        "text": script.text,
+        "lang": script.lang,
+        "voice": voice_identity(script.voice),
+        "seed": script.seed,
+        "sampling": _given(script.sampling),
+        "extra": script.extra,
+    }
+    derived = {
+        "voice": _voice_fields(script.voice),
+        "spoken_text": script.spoken_text,
+        "pieces": script.pieces,
+        "line": script.line,
+    }
+    return {"digest": digest_of([json.dumps(chosen)]), **chosen, **derived}
+
+
+def thaw(rows: Iterable[Frozen], clips: Mapping[str, Clip]) -> tuple[Script, ...]:
+    """The scripts of `rows`, with each reference clip at the path where it was last seen."""
+    paths = {clip.sha256: path for path, clip in clips.items()}
+    voice = functools.cache(lambda fields: _voice(json.loads(fields), paths))
+    return tuple(
+        Script(
+            id=row["id"],
+            text=row["text"],
+            spoken_text=row["spoken_text"],
+            lang=row["lang"],
+            voice=voice(json.dumps(row["voice"])),
+            seed=row["seed"],
+            pieces=tuple(row["pieces"]),
+            sampling=Sampling(**row["sampling"]),
+            extra=row["extra"],
+            line=row["line"],
+        )
+        for row in rows
+    )
+
+
+def digest_of(parts: Iterable[str]) -> str:
+    """A short digest of `parts`, in order."""
+    return hashlib.blake2b("\n".join(parts).encode(), digest_size=12).hexdigest()
+
+
+def as_line(row: Frozen) -> bytes:
+    """`row` as it is stored."""
+    return json.dumps(row, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
+
+
+def read_span(layout: Layout, span: Span) -> list[Frozen]:
+    """The rows of one shard, checked against the digest that the state holds for them."""
+    path = layout.plan / span.file
+    try:
+        with path.open("rb") as file:
+            file.seek(span.offset)
+            rows = [json.loads(line) for line in file.read(span.size).splitlines()]
+        if digest_of(row["digest"] for row in rows) != span.digest:
+            raise ValueError("its rows are not those that were planned")
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        raise MayaBatchError(
+            f"The frozen plan {path} is damaged ({error}). Restore it from a copy, or make the "
+            "remaining rows in a new folder and join the two with `maya-batch merge`."
+        ) from error
+    return rows
+
+
+def voice_identity(voice: Voice) -> dict[str, Any]:
+    """What decides how `voice` sounds, wherever its clip lies."""
+    return {k: v for k, v in _voice_fields(voice).items() if k not in ("langs", "gender")}
+
+
+@functools.lru_cache(maxsize=1024)
+def _voice_fields(voice: Voice) -> dict[str, Any]:
+    fields = _given(voice)
+    if voice.reference:
+        fields["reference"] = _given(voice.reference, without=("path", "data"))
+    return fields
+
+
+def _given(values: Sampling | Voice | Reference, without: tuple[str, ...] = ()) -> dict[str, Any]:
+    """Fields that are not None, so that a field added later changes no digest."""
+    fields = vars(values).items()
+    return dict(sorted((k, v) for k, v in fields if v is not None and k not in without))
+
+
+def _voice(fields: dict[str, Any], paths: Mapping[str, str]) -> Voice:
+    if clip := fields.get("reference"):
+        fields["reference"] = Reference(paths[clip["sha256"]], **clip)
+    fields["langs"] = tuple(fields["langs"])
+    return Voice(**fields)

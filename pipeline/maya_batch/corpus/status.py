@@ -1,0 +1,123 @@
+"""How far a corpus has got, read without disturbing a run."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from tqdm import tqdm
+
+from maya_batch.corpus.layout import Layout
+from maya_batch.corpus.locks import live_progress
+from maya_batch.corpus.reader import Corpus
+from maya_batch.corpus.tally import commonest_first
+from maya_batch.wording import counted, listed, printable
+
+
+@dataclass(frozen=True)
+class Pace:
+    """What runs are doing now."""
+
+    in_hand_seconds: float = 0.0
+    """Speech that is made and not yet committed."""
+    speed: float = 0.0
+    """Seconds of speech per second."""
+
+
+@dataclass(frozen=True)
+class Extent:
+    """The speech that some shards hold, and that they are expected to gain."""
+
+    made_seconds: float
+    left_seconds: float
+
+    def fraction(self, pace: Pace) -> float:
+        """From 0 to 1, which it reaches only with the last commit."""
+        if not self.left_seconds:
+            return 1.0
+        done = self.made_seconds + pace.in_hand_seconds
+        return min(0.99, done / (self.made_seconds + self.left_seconds))
+
+    def time_left(self, pace: Pace) -> float | None:
+        """Seconds to go at `pace`, or None before there is a speed to go by."""
+        if not self.left_seconds:
+            return 0.0
+        left = max(0.0, self.left_seconds - pace.in_hand_seconds)
+        return left / pace.speed if pace.speed else None
+
+    def describe(self, pace: Pace) -> str:
+        """`1.250/8.000 audio hours, 410.0 audio-s/s, 00:59 left`."""
+        done = (self.made_seconds + pace.in_hand_seconds) / 3600
+        total = max(done, (self.made_seconds + self.left_seconds) / 3600)
+        left = self.time_left(pace)
+        clock = "?" if left is None else tqdm.format_interval(left)
+        return f"{done:,.3f}/{total:,.3f} audio hours, {pace.speed:,.1f} audio-s/s, {clock} left"
+
+
+def extent(corpus: Corpus, shards: Iterable[int]) -> Extent:
+    """The estimate for unmade shards is scaled by how the made ones turned out."""
+    plan, unfinished = corpus.state.plan.shards, set(corpus.unfinished())
+    made = foreseen = left = 0.0
+    for index in shards:
+        if index in unfinished:
+            left += plan[index].expected_seconds
+        elif index in corpus.receipts:
+            made += corpus.receipts[index].tally.audio_seconds
+            foreseen += plan[index].expected_seconds
+    return Extent(made, left * (made / foreseen if made and foreseen else 1))
+
+
+def status(corpus: Corpus) -> dict[str, Any]:
+    """The figures that `status --json` prints."""
+    plan, tally, unfinished = corpus.state.plan, corpus.tally, corpus.unfinished()
+    runs = [Pace(**report) for report in live_progress(Layout(corpus.root))]
+    speed = sum(run.speed for run in runs) or _past_speed(corpus)
+    pace = Pace(sum(run.in_hand_seconds for run in runs), speed)
+    whole = extent(corpus, range(len(plan.shards)))
+    return {
+        "state": "running" if runs else "unfinished" if unfinished else "finished",
+        "runs": len(runs),
+        "progress": whole.fraction(pace),
+        "shards": len(plan.shards),
+        "shards_done": len(plan.shards) - len(unfinished),
+        "rows_planned": sum(span.rows for span in plan.shards),
+        "rows": tally.rows,
+        "rejected": tally.rejected,
+        "skipped": plan.skipped.rows if plan.skipped else 0,
+        "audio_seconds": tally.audio_seconds,
+        "speed": speed,
+        "seconds_left": whole.time_left(pace),
+        "retries": sum(receipt.retries for receipt in corpus.receipts.values()),
+        "stop_reasons": tally.stop_reasons,
+        "problems": tally.problems,
+        "missing": corpus.lost_files(),
+        "changes": list(corpus.state.history),
+    }
+
+
+def format_status(figures: dict[str, Any]) -> str:
+    """`status` for people."""
+    left = figures["seconds_left"]
+    lines = {
+        "State": f"{figures['state']}, {figures['progress']:.0%}"
+        + f" ({counted(figures['runs'], 'run')})" * (figures["runs"] > 1),
+        "Shards": f"{figures['shards_done']:,} of {figures['shards']:,}",
+        "Rows": f"{figures['rows']:,} kept and {figures['rejected']:,} rejected, "
+        f"of {figures['rows_planned']:,}",
+        "Skipped": figures["skipped"] and counted(figures["skipped"], "bad row"),
+        "Audio": f"{figures['audio_seconds'] / 3600:,.3f} hours",
+        "Speed": figures["speed"] and f"{figures['speed']:,.1f} audio-s/s",
+        "Time left": left and tqdm.format_interval(left),
+        "Stop reasons": commonest_first(figures["stop_reasons"]),
+        "Retries": figures["retries"],
+        "Problems": commonest_first(figures["problems"]),
+        "Missing": listed(figures["missing"], 10),
+        "Changes": "; ".join(figures["changes"]),
+    }
+    return "\n".join(f"{name:<13}{printable(str(text))}" for name, text in lines.items() if text)
+
+
+def _past_speed(corpus: Corpus) -> float:
+    """What one worker has managed so far."""
+    receipts = [r for r in corpus.receipts.values() if not r.spliced and r.seconds]
+    spent = sum(receipt.seconds["generation"] for receipt in receipts)
+    return sum(receipt.tally.audio_seconds for receipt in receipts) / spent if spent else 0.0

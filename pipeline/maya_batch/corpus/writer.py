@@ -1,0 +1,153 @@
+"""Rows to parquet files, hashed and synced while they are written."""
+
+import hashlib
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from maya_batch.corpus.files import sync
+from maya_batch.corpus.layout import KEPT, REJECTED
+from maya_batch.corpus.reader import Row
+from maya_batch.corpus.receipts import staged_file
+from maya_batch.corpus.schema import schema
+from maya_batch.corpus.state import Stored
+from maya_batch.corpus.tally import Tally
+
+GROUP_ROWS = 100
+GROUP_BYTES = 90_000_000
+_HASH_BLOCK_BYTES = 1 << 24
+
+
+@dataclass(frozen=True)
+class Written:
+    """The staged files of one shard, by kind, and what they hold."""
+
+    files: dict[str, Stored]
+    tally: Tally
+
+
+def write_shard(folder: Path, rows: Iterable[Row], sample_rate: int) -> Written:
+    """Stage `rows` in `folder`: kept ones in one file, those with a `problem` in another."""
+    tally = Tally()
+    writers: dict[str, RowWriter] = {}
+    with ExitStack() as stack:
+        for row in rows:
+            kind = KEPT if row["problem"] is None else REJECTED
+            if kind not in writers:
+                writer = RowWriter(staged_file(folder, kind), sample_rate)
+                writers[kind] = stack.enter_context(writer)
+            writers[kind].add(row)
+            tally.count(row)
+        return Written({kind: writer.finish() for kind, writer in writers.items()}, tally)
+
+
+def blank_row(**values: Any) -> Row:
+    """A row with no audio, for a text that was never spoken."""
+    empty = dict.fromkeys(("id", "text", "lang", "voice", "spoken_text"), "")
+    empty_row: Row = dict.fromkeys(schema(0).names) | empty
+    return empty_row | {"duration_seconds": 0.0, "pieces": [], "extra": "{}"} | values
+
+
+class RowWriter:
+    """One parquet file. Other threads hash and sync it as it grows, so that it ends quickly."""
+
+    def __init__(self, path: Path, sample_rate: int) -> None:
+        self._path = path
+        self._schema = schema(sample_rate)
+        self._group: list[Row] = []
+        self._group_bytes = 0
+        self._rows = 0
+        self._digest = hashlib.sha256()
+        self._chores: list[Future[None]] = []
+
+    def __enter__(self) -> "RowWriter":
+        with ExitStack() as stack:
+            self._sink = stack.enter_context(pa.OSFile(str(self._path), "wb"))
+            self._behind = stack.enter_context(self._path.open("rb", buffering=0))
+            self._hasher = stack.enter_context(ThreadPoolExecutor(1))
+            self._syncer = stack.enter_context(ThreadPoolExecutor(1))
+            # FLAC does not shrink, and statistics of it would copy whole clips into the footer.
+            squeezed = [name for name in self._schema.names if not _is_nested(self._schema, name)]
+            self._parquet = pq.ParquetWriter(
+                self._sink,
+                self._schema,
+                compression=dict.fromkeys(squeezed, "snappy"),
+                use_dictionary=["lang", "voice", "stop_reason", "model"],
+                write_statistics=["lang", "voice", "duration_seconds", "cer"],
+                write_batch_size=8,  # pages close near 1 MB, so the copy stays in the cache
+            )
+            self._open = stack.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with self._open, suppress(OSError):  # a full disk has already raised
+            self._parquet.close()
+
+    def add(self, row: Row) -> None:
+        """Append a row. `codes` may be an array, [frames, codebooks]."""
+        size = len(row["audio"]["bytes"]) if row["audio"] else 0
+        if len(self._group) == GROUP_ROWS or self._group_bytes + size > GROUP_BYTES:
+            self._flush()
+        self._group.append(row)
+        self._group_bytes += size
+        self._rows += 1
+
+    def finish(self) -> Stored:
+        """Close the file and put it on the disk."""
+        self._flush()
+        self._parquet.close()
+        self._follow()
+        for chore in self._chores:
+            chore.result()
+        return Stored(self._rows, self._sink.tell(), self._digest.hexdigest())
+
+    def _flush(self) -> None:
+        if self._group:
+            self._parquet.write_table(_table(self._group, self._schema))
+            self._group, self._group_bytes = [], 0
+            self._follow()
+
+    def _follow(self) -> None:
+        self._chores.append(self._hasher.submit(self._hash_new_bytes))
+        self._chores.append(self._syncer.submit(sync, self._path))
+
+    def _hash_new_bytes(self) -> None:
+        while block := self._behind.read(_HASH_BLOCK_BYTES):
+            self._digest.update(block)
+
+
+def _is_nested(columns: pa.Schema, name: str) -> bool:
+    return bool(pa.types.is_nested(columns.field(name).type))
+
+
+def _table(rows: Sequence[Row], columns: pa.Schema) -> pa.Table:
+    arrays = [
+        (_codes if column.name == "codes" else pa.array)(
+            [row[column.name] for row in rows], column.type
+        )
+        for column in columns
+    ]
+    return pa.Table.from_arrays(arrays, schema=columns)
+
+
+def _codes(rows: Sequence[Any], kind: pa.DataType) -> pa.Array:
+    """The codes column, built without making a Python number of each code."""
+    present = [np.asarray(codes, np.int16) for codes in rows if codes is not None and len(codes)]
+    if not present:
+        return pa.nulls(len(rows), kind)
+    widths = np.concatenate([np.full(len(codes), codes.shape[1]) for codes in present])
+    values = np.concatenate([codes.ravel() for codes in present])
+    frames = pa.ListArray.from_arrays(_offsets(widths), values)
+    lengths = np.array([0 if codes is None else len(codes) for codes in rows])
+    return pa.ListArray.from_arrays(_offsets(lengths), frames, kind, mask=pa.array(lengths == 0))
+
+
+def _offsets(lengths: Any) -> pa.Array:
+    return pa.array(np.concatenate([[0], np.cumsum(lengths)]), pa.int32())

@@ -1,0 +1,1 @@
+"""One shard: synthesise, check, retry, write."""

@@ -1,0 +1,111 @@
+"""Makes shard after shard with one loaded model, writing each while it speaks the next."""
+
+import os
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from pathlib import Path
+
+from maya_batch.corpus.files import writing_to
+from maya_batch.corpus.writer import write_shard
+from maya_batch.engines import family
+from maya_batch.engines.base import Engine, Setup, Tick
+from maya_batch.errors import DeviceMemoryError, MayaBatchError, ModelError
+from maya_batch.job import Job
+from maya_batch.quality.inspector import Inspector, prepare_recognisers
+from maya_batch.runner.speaking import Speaking
+from maya_batch.runner.task import Fault, Made, Task, describe
+
+_MOST_THREADS = 8  # a thread checks and encodes about 1,000 audio-s/s; more only fight for the GIL
+
+
+class Runner:
+    """Loads a job's model at the first task. Use it from one thread, and close it."""
+
+    def __init__(self, engine: Engine | None = None) -> None:
+        self._engine = engine
+        self._inspector: Inspector | None = None
+        self._pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "encode")
+        self._writer = ThreadPoolExecutor(1, "write")
+        self._writing: list[Future[Made]] = []
+
+    def speak(self, task: Task, folder: Path, tick: Tick) -> Future[Made]:
+        """Return as soon as the engine is free. The rows are staged in `folder` meanwhile."""
+        called = time.perf_counter()
+        engine, inspector = self._load(task)
+        tick(0.0)
+        loaded, before = time.perf_counter(), dict(engine.figures())
+        speaking = Speaking(task, engine, inspector, self._pool)
+        with _blaming_rows(task):
+            speaking.speak(tick)
+        seconds = {"loading": loaded - called, "generation": time.perf_counter() - loaded}
+        figures = {name: value - before.get(name, 0) for name, value in engine.figures().items()}
+        while wait(self._writing, timeout=1).not_done:  # a slow disk must not pile shards up
+            tick(0.0)
+
+        def write() -> Made:
+            with _blaming_rows(task):
+                rows = speaking.rows()
+            began = time.perf_counter()
+            with writing_to(Path(task.job.output or folder)):
+                written = write_shard(folder, rows, engine.setup.sample_rate)
+            seconds["checks"] = sum(speaking.check_seconds)
+            seconds["encoding"] = sum(speaking.encode_seconds)
+            seconds["writing"] = time.perf_counter() - began
+            problems = tuple(row["problem"] for row in rows)
+            device, batch_size = engine.setup.device, engine.setup.batch_size
+            return Made(written, problems, device, batch_size, speaking.retries, seconds, figures)
+
+        self._writing = [self._writer.submit(write)]
+        return self._writing[0]
+
+    def close(self) -> None:
+        """Finish the write in hand and end the threads."""
+        self._writer.shutdown()
+        self._pool.shutdown(cancel_futures=True)
+
+    def _load(self, task: Task) -> tuple[Engine, Inspector]:
+        job = task.job
+        try:
+            self._engine = self._engine or family(job.model).load(job.engine_options)
+            self._inspector = self._inspector or Inspector(job, self._engine.setup.sample_rate)
+        except MayaBatchError:
+            raise
+        except Exception as error:
+            raise ModelError(f"Cannot load {job.model}: {describe(error)}") from error
+        if dict(self._engine.setup.revisions) != dict(task.revisions):
+            raise ModelError(
+                f"This worker's copy of {job.model} is {dict(self._engine.setup.revisions)}, but "
+                f"the corpus is made with {dict(task.revisions)}. Give each worker the same files."
+            )
+        return self._engine, self._inspector
+
+
+def prepare(job: Job) -> Setup:
+    """Fetch the job's models, and settle their defaults for this machine."""
+    try:
+        setup = family(job.model).prepare(job.engine_options)
+    except MayaBatchError:
+        raise
+    except Exception as error:
+        raise ModelError(f"Cannot open {job.model}: {describe(error)}") from error
+    prepare_recognisers(job)
+    return setup
+
+
+@contextmanager
+def _blaming_rows(task: Task) -> Iterator[None]:
+    """Turn a failure that one row could have caused into a `Fault`."""
+    try:
+        yield
+    except DeviceMemoryError as error:
+        if task.job.batch_size == 1:  # there is no setting left to lower
+            raise Fault(describe(error)) from error
+        raise
+    except MayaBatchError:
+        raise
+    except MemoryError as error:
+        raise DeviceMemoryError("Out of memory. Lower --batch-size or --workers.") from error
+    except Exception as error:
+        raise Fault(describe(error)) from error

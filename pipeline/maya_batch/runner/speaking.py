@@ -1,0 +1,155 @@
+"""Speaks one task: queues its pieces, has each checked, and tries the failures again.
+
+The thread that drives the engine only counts and hands work to a pool. A retry joins the running
+batch at a yield that depends on counts alone, never on how fast the pool is, so it is repeatable.
+"""
+
+import math
+import time
+from collections import deque
+from concurrent.futures import Executor, Future
+from dataclasses import dataclass, field, replace
+
+from maya_batch.corpus.reader import Row
+from maya_batch.engines.base import CUT_STOPS, Engine, Piece, Speech, Tick
+from maya_batch.quality.inspector import Inspector
+from maya_batch.runner.rows import Attempt, spoken_row, unspoken_row
+from maya_batch.runner.task import Task
+from maya_batch.seeds import piece_seed
+from maya_batch.text.length import expected_frames
+
+VERDICT_LAG = 256
+"""How many yields a verdict may take before the engine waits. It exceeds an engine's bursts."""
+
+
+@dataclass
+class _Draft:
+    """A row in the making."""
+
+    attempts: dict[int, Attempt] = field(default_factory=dict)
+    started: float = math.inf
+
+
+class Speaking:
+    """The making of one task's rows. Use it once."""
+
+    def __init__(self, task: Task, engine: Engine, inspector: Inspector, pool: Executor) -> None:
+        self._task = task
+        self._engine = engine
+        self._inspector = inspector
+        self._pool = pool
+        self._queue = deque(sorted(self._first_pieces(), key=_longest_first))
+        self._unspoken = len(self._queue)
+        self._drafts = {piece.row: _Draft() for piece in self._queue}
+        self._group: list[Speech] = []
+        self._judging: deque[tuple[int, Future[list[Attempt]]]] = deque()
+        self._unjudged = 0
+        self._rows: dict[int, Future[Row]] = {}
+        self.retries = 0
+        self.check_seconds: list[float] = []
+        self.encode_seconds: list[float] = []
+
+    def speak(self, tick: Tick) -> None:
+        """Drive the engine until every piece has passed or run out of attempts."""
+        while self._queue:
+            for speech in self._engine.speak(self._queue, tick):
+                self._receive(speech)
+                # The lag falls to nothing at the end, so that the last retries still find company.
+                self._settle(min(VERDICT_LAG, self._unspoken // 2), tick)
+            if self._unspoken != len(self._queue):
+                raise RuntimeError("the engine did not answer each of its pieces once")
+
+    def rows(self) -> list[Row]:
+        """After `speak`: every row, in the task's order, once it is encoded."""
+        job, condemned = self._task.job, self._task.condemned
+        return [
+            unspoken_row(script, job, condemned[script.id])
+            if script.id in condemned
+            else self._rows.pop(number).result()
+            for number, script in enumerate(self._task.scripts)
+        ]
+
+    def _first_pieces(self) -> list[Piece]:
+        return [
+            Piece(
+                text,
+                script.lang,
+                script.voice,
+                piece_seed(script.seed, index, attempt),
+                script.sampling,
+                self._task.job.max_frames,
+                row=number,
+                index=index,
+                attempt=attempt,
+            )
+            for number, script in enumerate(self._task.scripts)
+            if script.id not in self._task.condemned
+            for attempt in [self._task.first_attempts.get(script.id, 0)]
+            for index, text in enumerate(script.pieces)
+        ]
+
+    def _receive(self, speech: Speech) -> None:
+        self._unspoken -= 1
+        draft = self._drafts[speech.piece.row]
+        draft.started = min(draft.started, speech.started)
+        if speech.stop_reason in CUT_STOPS and self._retry(speech.piece):
+            return
+        self._group.append(speech)
+        self._unjudged += 1
+        if len(self._group) == self._inspector.group_size:
+            self._send_group()
+
+    def _send_group(self) -> None:
+        self._judging.append((len(self._group), self._pool.submit(self._judge, self._group)))
+        self._group = []
+
+    def _settle(self, lag: int, tick: Tick) -> None:
+        """Act on the oldest verdicts, waiting if need be, until only `lag` are outstanding."""
+        if self._group and not self._unspoken:
+            self._send_group()
+        while self._judging and self._unjudged > lag:
+            size, judged = self._judging.popleft()
+            self._unjudged -= size
+            for attempt in judged.result():
+                retryable = attempt.verdict.problem and attempt.stop_reason != "refused"
+                if not (retryable and self._retry(attempt.piece)):
+                    self._accept(attempt)
+            tick(0.0)
+
+    def _retry(self, piece: Piece) -> bool:
+        """Queue `piece` again with a new seed, if it has an attempt left."""
+        job, script = self._task.job, self._task.scripts[piece.row]
+        used = piece.attempt - self._task.first_attempts.get(script.id, 0)
+        if not job.checks or used >= job.retries:
+            return False
+        attempt = piece.attempt + 1
+        seed = piece_seed(script.seed, piece.index, attempt)
+        self._queue.append(replace(piece, seed=seed, attempt=attempt))
+        self._unspoken += 1
+        self.retries += 1
+        return True
+
+    def _accept(self, attempt: Attempt) -> None:
+        number = attempt.piece.row
+        attempts = self._drafts[number].attempts
+        attempts[attempt.piece.index] = attempt
+        if len(attempts) == len(self._task.scripts[number].pieces):
+            self._rows[number] = self._pool.submit(self._encode, number, self._drafts.pop(number))
+
+    def _judge(self, speeches: list[Speech]) -> list[Attempt]:
+        began = time.perf_counter()
+        verdicts = self._inspector.inspect(speeches)
+        self.check_seconds.append(time.perf_counter() - began)
+        return [Attempt.of(*judged) for judged in zip(speeches, verdicts, strict=True)]
+
+    def _encode(self, number: int, draft: _Draft) -> Row:
+        began = time.perf_counter()
+        attempts = [draft.attempts[index] for index in sorted(draft.attempts)]
+        script = self._task.scripts[number]
+        row = spoken_row(script, attempts, draft.started, self._task.job, self._engine.setup)
+        self.encode_seconds.append(time.perf_counter() - began)
+        return row
+
+
+def _longest_first(piece: Piece) -> tuple[float, int, int]:
+    return -expected_frames(piece.text, piece.lang), piece.row, piece.index

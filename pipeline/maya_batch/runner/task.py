@@ -1,0 +1,46 @@
+"""What a worker is asked for, and what it hands back."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from maya_batch.corpus.writer import Written
+from maya_batch.job import Job
+from maya_batch.script import Script
+
+
+@dataclass(frozen=True)
+class Task:
+    """Rows to make. The same task gives the same audio, whatever the worker did before."""
+
+    job: Job
+    """With the corpus's recorded precision and batch size filled in."""
+    revisions: Mapping[str, str]
+    """The model that the worker must find itself to have."""
+    scripts: tuple[Script, ...]
+    first_attempts: Mapping[str, int] = field(default_factory=dict)
+    """By id, for rejected rows that get fresh attempts. Other rows start at 0."""
+    condemned: Mapping[str, str] = field(default_factory=dict)
+    """By id, the problem of each row that breaks the engine and so is rejected unspoken."""
+
+
+@dataclass(frozen=True)
+class Made:
+    """A task's staged files, and what making them took."""
+
+    written: Written
+    problems: tuple[str | None, ...] = ()
+    """Of each row, in order."""
+    device: str | None = None
+    batch_size: int | None = None
+    retries: int = 0
+    seconds: Mapping[str, float] = field(default_factory=dict)
+    figures: Mapping[str, float] = field(default_factory=dict)
+
+
+class Fault(Exception):
+    """A task raised, crashed its process or stalled. One of its rows may be to blame."""
+
+
+def describe(error: BaseException) -> str:
+    """`KeyError: 'x'`, on one line."""
+    return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"

@@ -1,0 +1,120 @@
+"""Makes or resumes a corpus: from a job to committed shards."""
+
+import os
+import time
+from contextlib import ExitStack, closing
+from typing import Any
+
+from maya_batch.corpus.card import CONSENT_NOTICE, refresh_card
+from maya_batch.corpus.files import writing_to
+from maya_batch.corpus.reader import Corpus
+from maya_batch.engines.base import Engine
+from maya_batch.job import Job
+from maya_batch.running.backlog import Order, orders, own_shards
+from maya_batch.running.coordinator import Coordinator
+from maya_batch.running.host import check_disk, staying_awake
+from maya_batch.running.journal import Journal
+from maya_batch.running.opening import Opened, open_job
+from maya_batch.running.progress import Progress
+from maya_batch.running.result import Effort, Result, missing_notice
+from maya_batch.settings import load_job
+from maya_batch.wording import counted
+from maya_batch.workers import workers_for
+from maya_batch.workers.base import Workers
+
+__all__ = ["Result", "run", "run_job"]
+
+_STAGES = ("loading", "generation", "checks", "encoding", "writing", "commit", "wall")
+
+
+def run(source: str | os.PathLike[str], *, progress: bool = True, **flags: Any) -> Result:
+    """Make or resume a corpus, as `maya-batch run` does. `flags` are its flags, with underscores.
+
+    Raises `MayaBatchError` where the command would end with status 1 or 2. With `progress` off,
+    nothing is printed; the log is kept either way.
+    """
+    return run_job(load_job(source, **flags), progress=progress)
+
+
+def run_job(job: Job, *, engine: Engine | None = None, progress: bool = True) -> Result:
+    """Run `job`. A loaded `engine` is driven from this thread, in place of the job's workers."""
+    journal, began = Journal(aloud=progress), time.perf_counter()
+    try:
+        with ExitStack() as run_lasts, closing(workers_for(job, engine, journal.say)) as workers:
+            run_lasts.enter_context(staying_awake())
+            opened = open_job(job, workers.prepare, journal.say, run_lasts)
+            journal.begin(opened.layout.log)
+            planning = time.perf_counter() - began
+            effort = _work(opened, workers, journal, shown=progress)
+            corpus = _bring_into_view(opened)
+    except BaseException as error:
+        journal.note("Stopped", error)
+        raise
+    result = _result(corpus, effort, planning)
+    journal.say(result.summary())
+    if job.asr or job.asr_by_lang:
+        from maya_batch.quality.inspector import unchecked_notice  # slow to import
+
+        if notice := unchecked_notice(corpus.tally.unscored_by_lang):
+            journal.say(notice)
+    return result
+
+
+def _work(opened: Opened, workers: Workers, journal: Journal, *, shown: bool) -> Effort:
+    job, state = opened.job, opened.state
+    corpus = _bring_into_view(opened)
+    pending = list(orders(job, state, opened.ledger))
+    if not pending:
+        return Effort()
+    for notice in _notices(opened, corpus, pending):
+        journal.say(notice)
+    with Progress(corpus, own_shards(job, state), opened.workspace, shown) as progress:
+        coordinator = Coordinator(opened, pending, journal, progress)
+        coordinator.run(workers)
+    return coordinator.effort
+
+
+def _bring_into_view(opened: Opened) -> Corpus:
+    """Finish the commits of any run that was killed in the middle of one."""
+    with writing_to(opened.layout.root):
+        for receipt in opened.ledger.receipts().values():
+            opened.ledger.publish(receipt)
+        return refresh_card(opened.layout, opened.ledger)
+
+
+def _notices(opened: Opened, corpus: Corpus, pending: list[Order]) -> list[str]:
+    job, state, lost = opened.job, opened.state, corpus.lost_files()
+    assert state.work
+    notices = [
+        state.cloned and CONSENT_NOTICE,
+        f"To make: {len(pending):,} of {counted(len(state.plan.shards), 'shard')}, of up to "
+        f"{counted(state.settings['shard_size'], 'row')}, on {state.work.device} in "
+        f"{job.precision} with a batch of {state.work.batch_size:,}.",
+        job.part
+        and f"Parts on other kinds of machine need --shard-size {job.shard_size} "
+        f"--precision {job.precision} to agree with this one.",
+        job.workers > len(pending)
+        and "Some workers will have no shard. In a new corpus, a lower --shard-size makes more.",
+        lost and not job.redo_missing and missing_notice(lost),
+        check_disk(opened.layout.root, state.plan, pending),
+    ]
+    return [notice for notice in notices if isinstance(notice, str)]
+
+
+def _result(corpus: Corpus, effort: Effort, planning_seconds: float) -> Result:
+    tally, skipped = corpus.tally, corpus.state.plan.skipped
+    return Result(
+        output=corpus.root,
+        rows=tally.rows,
+        rejected=tally.rejected,
+        skipped=skipped.rows if skipped else 0,
+        audio_seconds=tally.audio_seconds,
+        stop_reasons=tally.stop_reasons,
+        problems=tally.problems,
+        missing=corpus.lost_files(),
+        shards_left=len(corpus.unfinished()),
+        made=effort.made,
+        retries=effort.retries,
+        figures=effort.figures,
+        seconds={"planning": planning_seconds} | dict.fromkeys(_STAGES, 0.0) | effort.seconds,
+    )

@@ -1,0 +1,112 @@
+"""What a run made, and its closing summary."""
+
+import math
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from maya_batch.corpus.tally import Tally, add_up, commonest_first
+from maya_batch.runner.task import Made
+from maya_batch.wording import counted, listed
+
+FINISHED_WITH_REJECTS = 3
+
+
+@dataclass
+class Effort:
+    """The totals of the shards that one run has committed."""
+
+    made: Tally = field(default_factory=Tally)
+    retries: int = 0
+    figures: dict[str, float] = field(default_factory=dict)
+    seconds: dict[str, float] = field(default_factory=dict)
+    _first_queued: float = math.inf
+
+    def add(self, made: Made, handed_over: float, commit_began: float) -> None:
+        """Count a shard that has just been committed. Times are from `time.perf_counter`."""
+        now = time.perf_counter()
+        self.made = Tally.total([self.made, made.written.tally])
+        self.retries += made.retries
+        self.figures = add_up([self.figures, made.figures])
+        self.seconds = add_up([self.seconds, made.seconds, {"commit": now - commit_began}])
+        self._first_queued = min(self._first_queued, handed_over + made.seconds.get("loading", 0))
+        self.seconds["wall"] = now - self._first_queued
+
+
+@dataclass(frozen=True)
+class Result:
+    """A finished run. The first fields describe the whole corpus, earlier runs included."""
+
+    output: Path
+    rows: int
+    """Rows that are kept."""
+    rejected: int
+    skipped: int
+    """Bad rows of the manifest."""
+    audio_seconds: float
+    stop_reasons: dict[str, int]
+    problems: dict[str, int]
+    """Rejected rows, by kind of problem."""
+    missing: list[str]
+    """Finished files that have been moved away or cut short."""
+    shards_left: int
+    """Shards of other parts that are not in this folder yet."""
+
+    made: Tally
+    """From here on: this run alone."""
+    retries: int
+    figures: dict[str, float]
+    """The engine's own counts, such as `prefix_hits`."""
+    seconds: dict[str, float]
+    """`planning`; `wall`, from the first piece queued to the last commit; and, summed over workers
+    and threads, `loading`, `generation`, `checks`, `encoding`, `writing` and `commit`."""
+
+    @property
+    def exit_status(self) -> int:
+        """0, or 3 when there are rejected or skipped rows."""
+        return FINISHED_WITH_REJECTS if self.rejected or self.skipped else 0
+
+    def summary(self) -> str:
+        """The lines that close a run."""
+        lines = [
+            f"{self.output}: {counted(self.rows, 'row')}, {_length(self.audio_seconds)} of speech.",
+            self._effort(),
+            self.stop_reasons and f"Stop reasons: {commonest_first(self.stop_reasons)}.",
+            self.rejected
+            and f"Rejected: {counted(self.rejected, 'row')} ({commonest_first(self.problems)}), "
+            "in rejected/. --redo-rejected gives them fresh attempts.",
+            self.skipped
+            and f"Skipped: {counted(self.skipped, 'bad row')}, in rejected/skipped.parquet.",
+            self.missing and missing_notice(self.missing),
+            self.shards_left and f"Left for the other parts: {counted(self.shards_left, 'shard')}.",
+        ]
+        return "\n".join(line for line in lines if isinstance(line, str))
+
+    def _effort(self) -> str:
+        if not (wall := self.seconds["wall"]):
+            return "There was nothing left to make."
+        facts = [
+            f"{counted(self.made.rows + self.made.rejected, 'row')} in {_length(wall)}",
+            f"{self.made.audio_seconds / wall:,.1f} audio-s/s",
+            f"{counted(self.retries, 'piece')} tried again",
+        ]
+        if steps := self.figures.get("seat_steps"):
+            facts.append(f"seats {self.figures.get('busy_seat_steps', 0) / steps:.0%} busy")
+        if "prefix_hits" in self.figures:
+            hits, misses = self.figures["prefix_hits"], self.figures.get("prefix_misses", 0)
+            facts.append(f"prefix snapshots {hits:,.0f} hit and {misses:,.0f} missed")
+        return f"This run: {', '.join(facts)}."
+
+
+def missing_notice(files: list[str]) -> str:
+    """A line on finished files that are no longer as they were written."""
+    return (
+        f"Missing or cut short: {listed(files, 10)}. "
+        "They are not made again unless you add --redo-missing."
+    )
+
+
+def _length(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.1f} seconds"
+    return f"{seconds / 60:.1f} minutes" if seconds < 3600 else f"{seconds / 3600:,.2f} hours"

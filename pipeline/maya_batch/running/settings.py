@@ -1,0 +1,142 @@
+"""Which settings a corpus is bound to, and what a later run of it may change."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from maya_batch.corpus.frozen import digest_of, voice_identity
+from maya_batch.corpus.state import State, Work
+from maya_batch.engines.base import Sampling, Setup
+from maya_batch.errors import InputError
+from maya_batch.job import Job
+from maya_batch.settings import SAMPLING_KEYS
+from maya_batch.wording import printable
+
+MODEL_PARTS = ("model", "codec", "speaker_encoder")
+"""Bound by their revisions, not their names, so that a folder of weights may move."""
+
+_SETTLED_ONCE = ("precision", "shard_size")
+"""Left out, these take the device's default in a new corpus and the recorded value in an old."""
+
+_BOUND = (
+    *("split", "config", "text_column", "id_column", "lang_column", "voice_column"),
+    *("pass_through", "lang", "voice", "clone_mode", "instruction", "takes", "normalize", "seed"),
+    *SAMPLING_KEYS,
+    *("max_frames", "piece_seconds", "gap_seconds", "keep_codes", "retries", "checks"),
+    *("asr", "max_cer", "asr_by_lang", "max_cer_by_lang"),
+)
+
+
+def settings_of(job: Job) -> dict[str, Any]:
+    """The settings that decide a corpus's rows and audio, as they are stored."""
+    values = vars(job) | vars(job.sampling)
+    settings = {key: values[key] for key in (*MODEL_PARTS, *_SETTLED_ONCE, *_BOUND)}
+    stored: dict[str, Any] = json.loads(json.dumps(settings, default=dict))
+    return stored
+
+
+def job_of(state: State, output: str) -> Job:
+    """A job that speaks the frozen plan as the corpus's own runs did."""
+    settings = dict(state.settings)
+    sampling = Sampling(**{key: settings.pop(key, None) for key in SAMPLING_KEYS})
+    return Job("", output, sampling=sampling, **settings)
+
+
+def source_key(job: Job, source_digest: str | None) -> str | None:
+    """A digest of all that planning reads, apart from the clips that rows name."""
+    if source_digest is None:
+        return None
+    settings = {key: value for key, value in settings_of(job).items() if key not in _SETTLED_ONCE}
+    reading = [job.source_format, job.encoding, job.limit, job.skip_bad_rows]
+    voices = [(voice_identity(voice), voice.langs) for voice in job.voices]
+    return digest_of([source_digest, json.dumps([settings, reading, voices])])
+
+
+def check_settings(job: Job, state: State) -> None:
+    """Refuse `job` if it would make rows unlike those that the corpus has."""
+    if state.work is None:
+        raise InputError(
+            f"{job.output} was joined from several corpora, and a run cannot add to it. "
+            "Choose another folder with -o."
+        )
+    asked, stored = settings_of(job), settings_of(Job("")) | dict(state.settings)
+    bound = [*_BOUND, *(key for key in _SETTLED_ONCE if asked[key] is not None)]
+    if changed := [_change(k, stored[k], asked[k]) for k in bound if asked[k] != stored[k]]:
+        raise refusal(job, changed)
+
+
+def check_model(job: Job, state: State, setup: Setup) -> None:
+    """Refuse weights other than those that the corpus was made with."""
+    stored, found = state.models[0].revisions, setup.revisions
+    parts = sorted(part for part in {*stored, *found} if stored.get(part) != found.get(part))
+    if parts:
+        revised = [
+            f"{part}: revision was {stored.get(part)}, now {found.get(part)}" for part in parts
+        ]
+        raise refusal(job, renamed_parts(job, state) + revised)
+
+
+def renamed_parts(job: Job, state: State) -> list[str]:
+    """A line for each part of the model that `job` calls by another name."""
+    asked = settings_of(job)
+    return [
+        _change(key, state.settings.get(key), asked[key])
+        for key in MODEL_PARTS
+        if asked[key] != state.settings.get(key)
+    ]
+
+
+def refusal(job: Job, changes: list[str]) -> InputError:
+    """The error for a run that differs from its corpus in these ways."""
+    lines = "".join(f"  {printable(change)}\n" for change in changes)
+    return InputError(
+        f"{job.output} was made differently:\n{lines}"
+        "Nothing was changed. Put these back to resume it, or choose another folder with -o."
+    )
+
+
+def resumed(job: Job, state: State) -> Job:
+    """`job` with the recorded value of each setting that it leaves out.
+
+    A batch size that was only the device's default is left for `Workers.prepare` to settle.
+    """
+    assert state.work
+    kept = state.work.batch_size_given and job.memory_gb in (None, state.work.memory_gb)
+    return replace(
+        job,
+        precision=state.settings["precision"],
+        shard_size=state.settings["shard_size"],
+        batch_size=job.batch_size or (state.work.batch_size if kept else None),
+        memory_gb=job.memory_gb or state.work.memory_gb,
+    )
+
+
+def work_of(job: Job, setup: Setup, before: Work | None) -> Work:
+    """How `job` will run. A default batch size stands for as long as device and memory do."""
+    given = job.batch_size is not None
+    same_room = before and (before.device, before.memory_gb) == (setup.device, job.memory_gb)
+    if before and same_room and not given:
+        return before
+    return Work(setup.device, setup.batch_size, given, job.memory_gb)
+
+
+def work_changes(before: Work, after: Work) -> list[str]:
+    """A line for each difference."""
+    old: Mapping[str, Any] = vars(before)
+    return [
+        _change(key, old[key], value)
+        for key, value in vars(after).items()
+        if value != old[key] and key != "batch_size_given"
+    ]
+
+
+def _change(key: str, was: Any, now: Any) -> str:
+    name = key if key == "device" or key.endswith("_by_lang") else f"--{key.replace('_', '-')}"
+    return f"{name}: was {_shown(was)}, now {_shown(now)}"
+
+
+def _shown(value: Any) -> str:
+    if isinstance(value, bool):
+        return "on" if value else "off"
+    return "not set" if value in (None, [], {}) else str(value)

@@ -1,0 +1,96 @@
+"""One pass over a manifest, kept in nameless files so that a refusal leaves nothing behind."""
+
+import json
+import os
+import tempfile
+from array import array
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import BinaryIO
+
+from maya_batch.corpus.frozen import as_line, digest_of, freeze
+from maya_batch.corpus.reader import Row
+from maya_batch.corpus.state import Clip, Span
+from maya_batch.corpus.writer import blank_row
+from maya_batch.manifest.record import unit
+from maya_batch.planning import Planner
+from maya_batch.script import BadRow, Script
+from maya_batch.text.length import FRAME_SECONDS, expected_frames
+
+
+class Spool:
+    """Every planned row, by its number. Ids and digests are in memory, and texts are not."""
+
+    def __init__(self, near: Path) -> None:
+        folder = next(folder for folder in (near, *near.absolute().parents) if folder.exists())
+        self._good = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._bad = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
+        self._ends = array("q", [0])
+        self._seconds = array("d")
+        self.numbers: dict[str, int] = {}
+        """By id, in manifest order."""
+        self.digests: list[str] = []
+        self.clips: dict[str, Clip] = {}
+        self.expected_bytes = 0
+        self.bad_rows = 0
+
+    def fill(self, planner: Planner) -> None:
+        """Read the whole source. Raises `InputError` if it is not fit to run."""
+        for row in planner.rows():
+            if isinstance(row, Script):
+                self._add(row)
+            else:
+                self._add_bad(row, unit(planner.summary.source))
+        planner.check()
+        self._good.flush()
+        self.expected_bytes = planner.summary.disk_bytes
+        for clip in planner.references:
+            status = Path(clip.path).stat()
+            self.clips[clip.path] = Clip(clip.sha256, status.st_size, status.st_mtime_ns)
+
+    @property
+    def mean_seconds(self) -> float:
+        """The speech expected of a row."""
+        return sum(self._seconds) / len(self._seconds)
+
+    def copy(self, numbers: Sequence[int], file: BinaryIO, name: str) -> Span:
+        """Append those rows to `file`, the plan file `name`, as one shard."""
+        offset = file.tell()
+        for number in numbers:
+            start, end = self._ends[number : number + 2]
+            file.write(os.pread(self._good.fileno(), end - start, start))
+        seconds = round(sum(self._seconds[number] for number in numbers), 2)
+        digest = digest_of(self.digests[number] for number in numbers)
+        return Span(name, offset, file.tell() - offset, len(numbers), seconds, digest)
+
+    def skipped(self) -> Iterator[Row]:
+        """The bad rows, as rows of the corpus."""
+        self._bad.seek(0)
+        blank = blank_row()
+        return (blank | json.loads(line) for line in self._bad)
+
+    def close(self) -> None:
+        for file in (self._good, self._bad):
+            file.raw.close()  # not `file.close()`, which on a full disk would fail again
+
+    def _add(self, script: Script) -> None:
+        frozen = freeze(script)
+        self.numbers[script.id] = len(self.digests)
+        self.digests.append(frozen["digest"])
+        self._ends.append(self._ends[-1] + self._good.write(as_line(frozen)))
+        frames = sum(max(1.0, expected_frames(piece, script.lang)) for piece in script.pieces)
+        self._seconds.append(frames * FRAME_SECONDS)
+
+    def _add_bad(self, row: BadRow, place: str) -> None:
+        columns = {
+            "id": row.id or "",
+            "text": row.text or "",
+            "problem": f"bad_row: {place} {row.line}: {row.problem}",
+        }
+        self._bad.write(as_line({name: _storable(text) for name, text in columns.items()}))
+        self.bad_rows += 1
+
+
+def _storable(text: str) -> str:
+    """A bad row may hold half a surrogate pair, which UTF-8 cannot."""
+    return text.encode(errors="backslashreplace").decode()

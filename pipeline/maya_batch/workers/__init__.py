@@ -1,0 +1,21 @@
+"""Where shards are made: in this process, in local processes or on a Dask cluster."""
+
+from collections.abc import Callable
+
+from maya_batch.engines.base import Engine
+from maya_batch.job import Job
+from maya_batch.workers.base import Workers
+from maya_batch.workers.processes import Processes
+
+
+def workers_for(job: Job, engine: Engine | None, say: Callable[[str], None]) -> Workers:
+    """The workers that `job` asks for, or the one that a loaded `engine` makes."""
+    if engine:
+        from maya_batch.workers.inline import Inline
+
+        return Inline(engine)
+    if job.dask:
+        from maya_batch.workers.cluster import Cluster
+
+        return Cluster(job.dask, say)
+    return Processes(job, say)

@@ -1,0 +1,42 @@
+"""What a run needs of the place where its shards are made."""
+
+from collections.abc import Callable
+from concurrent.futures import Future
+from pathlib import Path
+from typing import Protocol
+
+from maya_batch.engines.base import Setup, Tick
+from maya_batch.job import Job
+from maya_batch.runner.task import Made, Task
+
+POLL_SECONDS = 0.2
+"""How often a waiting thread looks up, to report progress and to notice a stop."""
+
+
+class Worker(Protocol):
+    """Somewhere that a model runs."""
+
+    def speak(self, task: Task, folder: Path, tick: Tick) -> Future[Made]:
+        """Return once the worker can take another task; the future ends when `folder` is staged.
+
+        Either may raise `Fault`, after which the worker is fit to try again. `tick` is called from
+        the caller's thread several times a second, and may raise to abandon the task.
+        """
+
+
+class Workers(Protocol):
+    """All the workers of a run. Nothing is started or loaded until it is needed."""
+
+    def prepare(self, job: Job) -> Setup:
+        """Fetch the job's models, and settle their defaults where they will run."""
+
+    def drive(self, lane: Callable[[Worker], None]) -> None:
+        """Call `lane` for each worker, side by side, and wait for them all. It does not raise."""
+
+    def close(self) -> None:
+        """Let the workers go."""
+
+
+def stall_message(seconds: float) -> str:
+    """What is said of a worker whose heartbeat has stopped."""
+    return f"stalled: no progress for {seconds:g} s (--stall-seconds)"

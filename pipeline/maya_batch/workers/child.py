@@ -1,0 +1,91 @@
+"""The program of a worker process. It answers its parent's calls, and dies with its parent.
+
+A call is `(number, name, arguments)`. A reply is `(number, kind, value)`, where `kind` is `tick`,
+`free` (the engine can take another task), `result` or `error`.
+"""
+
+import fcntl
+import os
+import sys
+import threading
+import time
+import traceback
+from concurrent.futures import Future
+from multiprocessing.connection import Connection
+from typing import Any
+
+from maya_batch.errors import MayaBatchError
+from maya_batch.runner.shard import Runner, prepare
+from maya_batch.runner.task import Fault, describe
+from maya_batch.workers.base import POLL_SECONDS
+
+
+class _Answer:
+    """The replies to one call."""
+
+    def __init__(self, parent: Connection, sending: threading.Lock, number: int) -> None:
+        self._parent = parent
+        self._sending = sending
+        self._number = number
+        self._unsent_seconds = 0.0
+        self._last_tick = -POLL_SECONDS
+
+    def send(self, kind: str, value: Any = None) -> None:
+        with self._sending:
+            self._parent.send((self._number, kind, value))
+
+    def tick(self, seconds: float) -> None:
+        self._unsent_seconds += seconds
+        if (now := time.monotonic()) - self._last_tick >= POLL_SECONDS / 2:
+            self.send("tick", self._unsent_seconds)
+            self._unsent_seconds, self._last_tick = 0.0, now
+
+    def finish(self, future: Future[Any]) -> None:
+        if error := future.exception():
+            self.fail(error)
+        else:
+            self.send("result", future.result())
+
+    def fail(self, error: BaseException) -> None:
+        """A traceback does not survive pickling, so it travels as a note, for the log."""
+        sent = error if isinstance(error, MayaBatchError | Fault) else Fault(describe(error))
+        sent.add_note("".join(traceback.format_exception(error)))
+        self.send("error", sent)
+
+
+def serve(descriptor: int) -> None:
+    """Answer the calls that arrive on the socket `descriptor`, until killed."""
+    _die_with_parent()
+    parent, sending, runner = Connection(descriptor), threading.Lock(), Runner()
+    try:
+        while True:
+            number, name, arguments = parent.recv()
+            _answer(_Answer(parent, sending, number), runner, name, arguments)
+    except (EOFError, OSError):
+        os._exit(1)
+
+
+def _answer(answer: _Answer, runner: Runner, name: str, arguments: tuple[Any, ...]) -> None:
+    try:
+        if name == "prepare":
+            answer.send("result", prepare(*arguments))
+        else:
+            task, folder = arguments
+            writing = runner.speak(task, folder, answer.tick)
+            answer.send("free")
+            writing.add_done_callback(answer.finish)
+    except Exception as error:
+        answer.fail(error)
+
+
+def _die_with_parent() -> None:
+    """Standard input is a pipe that only the parent holds open, so it ends when the parent does."""
+
+    def wait_for_its_end() -> None:
+        os.read(0, 1)
+        os._exit(1)
+
+    if sys.platform == "linux":  # SIGIO then kills us even while a hung library holds the GIL
+        fcntl.fcntl(0, fcntl.F_SETOWN, os.getpid())
+        fcntl.fcntl(0, fcntl.F_SETFL, fcntl.fcntl(0, fcntl.F_GETFL) | os.O_ASYNC)
+    threading.Thread(target=wait_for_its_end, daemon=True).start()

@@ -1,0 +1,25 @@
+"""One worker: the calling thread, with a model that the caller has loaded."""
+
+from collections.abc import Callable
+
+from maya_batch.engines.base import Engine, Setup
+from maya_batch.job import Job
+from maya_batch.runner.shard import Runner
+from maya_batch.workers.base import Worker
+
+
+class Inline:
+    """Nothing watches over it, so an engine that crashes or hangs takes the caller along."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._setup = engine.setup
+        self._runner = Runner(engine)
+
+    def prepare(self, job: Job) -> Setup:
+        return self._setup
+
+    def drive(self, lane: Callable[[Worker], None]) -> None:
+        lane(self._runner)
+
+    def close(self) -> None:
+        self._runner.close()
