@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import json
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
@@ -27,9 +28,9 @@ def parquet_rows(file: IO[bytes], columns: Columns, warn: Warn) -> Iterator[Reco
         parquet = pq.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
         names = _readable(parquet.schema_arrow, columns, warn)
         batches = parquet.iter_batches(_BATCH_ROWS, columns=names, use_threads=False)
-        for number, cells in enumerate((row for batch in batches for row in batch.to_pylist()), 1):
-            yield Record(number, cells)
-    except (pa.ArrowException, OSError, ValueError, OverflowError) as error:
+        rows = (row for batch in batches for row in batch.to_pylist())
+        yield from _records(rows, parquet.schema_arrow)
+    except (pa.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
         raise Unreadable(f"this Parquet file is cut short or damaged: {_cause(error)}") from error
 
 
@@ -39,17 +40,10 @@ def dataset_rows(
     """The rows of a split on the hub, in a folder of data files, or from `save_to_disk`."""
     try:
         dataset = _choose(_splits(name, config), split)
-        if dataset.features:  # unknown for a streamed CSV or JSON file, which holds no audio
-            dataset = dataset.select_columns(
-                _readable(dataset.features.arrow_schema, columns, warn)
-            )
-        features = (dataset.features or {}).items()
-        labels = {column: kind.names for column, kind in features if hasattr(kind, "names")}
-        for number, cells in enumerate(dataset, 1):
-            for column, names in labels.items():
-                label = cells[column]
-                cells[column] = None if label in (None, -1) else names[label]
-            yield Record(number, cells)
+        schema = dataset.features.arrow_schema if dataset.features else None
+        if schema:  # unknown for a streamed CSV or JSON file, which holds no audio
+            dataset = dataset.select_columns(_readable(schema, columns, warn))
+        yield from _records(dataset, schema)
     except Unreadable:
         raise
     except Exception as error:  # datasets passes on the errors of every library beneath it
@@ -63,6 +57,21 @@ def dataset_folder(name: str) -> Path | None:
     """The folder that an `hf:` name means, or None if it means the hub."""
     path = os.path.expanduser(name)  # noqa: PTH111 (never raises)
     return Path(path) if os.path.isdir(path) else None  # noqa: PTH112
+
+
+def _records(rows: Iterable[dict[str, Any]], schema: pa.Schema | None) -> Iterator[Record]:
+    """`datasets` stores a class label, such as a language, as a number: give it back its name."""
+    stored = ((schema and schema.metadata) or {}).get(b"huggingface", "{}")
+    features = json.loads(stored).get("info", {}).get("features", {})
+    labels = {
+        column: dict(enumerate(kind["names"]))
+        for column, kind in features.items()
+        if isinstance(kind, dict) and kind.get("_type") == "ClassLabel"
+    }
+    for number, cells in enumerate(rows, 1):
+        for column in labels.keys() & cells.keys():
+            cells[column] = labels[column].get(cells[column])
+        yield Record(number, cells)
 
 
 def _splits(name: str, config: str | None) -> Any:

@@ -21,7 +21,7 @@ _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_LINE = re.compile(r"""\s*\{\s*["'].*?["']\s*:""")
 _JSON_DOCUMENT = re.compile(r"""\s*(\[\s*(\{|"[^"\n]*"\s*[,\]]|\]\s*$)|\{[ \t]*\n)""")
 _LJSPEECH_LINE = re.compile(r"\s*[^\s|,;]*[\w]\s*\|.*\w")
-_SENTENCE = re.compile(r"\S\s+\S.*[.!?।॥\"”]$|(\S+\s+){5}")
+_SENTENCE = re.compile(r"\w{4}[.!?]$|[।॥]|\s\S+[.!?\"”]$|(\S+\s+){5}")
 
 
 def read_text(

@@ -74,6 +74,8 @@ def _string(field: str, value: Any) -> str:
     limit = MAX_TEXT_CHARS if field in ("text", "ref_text", "instruction") else MAX_ID_CHARS
     if len(text) > limit:
         raise ValueError(f"is too long: {len(text):,} characters, and the limit is {limit:,}")
+    if field == "ref_audio" and "\0" in text:
+        raise ValueError("is not a path")
     if _SURROGATE.search(text):
         raise ValueError(_BROKEN)
     return text if field in ("id", "text", "ref_text") else text.strip()

@@ -4,31 +4,49 @@ import hashlib
 import json
 
 from maya_batch.manifest.utterance import Utterance
+from maya_batch.script import BadRow
+from maya_batch.wording import quoted
 
 
-class Ids:
-    """Remembers the ids of one pass over a source."""
+class Seen:
+    """The ids of one pass over a source, and a hash of each text. `unit` is `line` or `row`."""
 
-    def __init__(self) -> None:
+    def __init__(self, unit: str) -> None:
+        self._unit = unit
         self._first_lines: dict[str, int] = {}
         self._copies: dict[str, int] = {}
+        self._texts: set[int] = set()
+        self.duplicate_ids = 0
 
-    def claim(self, row_id: str, line: int) -> int | None:
-        """Take an id. If it is taken already, the line that has it."""
-        earlier = self._first_lines.get(row_id)
-        if earlier is None:
-            self._first_lines[row_id] = line
-        return earlier
+    def duplicate_id(self, row: Utterance | BadRow) -> BadRow | None:
+        """Note the row's id. If an earlier row has it, the problem."""
+        if row.id is None:
+            return None
+        if row.id not in self._first_lines:
+            self._first_lines[row.id] = row.line
+            return None
+        self.duplicate_ids += 1
+        earlier = f"{self._unit} {self._first_lines[row.id]}"
+        return BadRow(
+            row.line, f"duplicate id: {earlier} already has {quoted(row.id)}. Change one."
+        )
 
-    def make_up(self, utterance: Utterance) -> str:
+    def duplicate_text(self, text: str, lang: str) -> bool:
+        """Note a text, and say whether it has come before."""
+        known = len(self._texts)
+        self._texts.add(hash((lang, text)))
+        return len(self._texts) == known
+
+    def make_up_id(self, utterance: Utterance) -> str:
         """An id from the row's content, so that moving it or adding others changes nothing.
 
         Rows that are alike in every column are numbered: it cannot matter which is which.
         """
         row_id = base = f"row-{_digest(utterance)}"
-        while self.claim(row_id, utterance.line) is not None:
+        while row_id in self._first_lines:
             self._copies[base] = self._copies.get(base, 1) + 1
             row_id = f"{base}-{self._copies[base]}"
+        self._first_lines[row_id] = utterance.line
         return row_id
 
 

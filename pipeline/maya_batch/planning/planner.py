@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from maya_batch.engines.base import ModelInfo, Reference
+from maya_batch.engines.base import ModelInfo, Reference, Voice
 from maya_batch.errors import InputError
 from maya_batch.job import Job
 from maya_batch.manifest import read_manifest, source_digest
 from maya_batch.manifest.record import unit
 from maya_batch.manifest.utterance import Utterance
 from maya_batch.planning.casting import Cast
-from maya_batch.planning.identity import Ids, take_id
-from maya_batch.planning.reading import Reader
+from maya_batch.planning.identity import Seen, take_id
+from maya_batch.planning.parallel import read_all
+from maya_batch.planning.reading import Reader, Reading
 from maya_batch.planning.report import format_findings
 from maya_batch.planning.summary import Summary
 from maya_batch.script import BadRow, Script
@@ -19,7 +20,7 @@ from maya_batch.seeds import row_seed
 from maya_batch.settings import SAMPLING_KEYS, values
 from maya_batch.settings.table import SETTINGS
 from maya_batch.text.length import FRAME_SECONDS, expected_frames
-from maya_batch.wording import counted, listed, quoted
+from maya_batch.wording import counted, listed
 
 _FLAC_BYTES_PER_SAMPLE = 1.3  # speech keeps about two thirds of its 16 bits
 _CODE_BYTES_PER_SECOND = 32 * 2 / FRAME_SECONDS
@@ -53,25 +54,20 @@ class Planner:
         Duplicate ids are such a fault, raised at the end: nothing says which row to skip.
         """
         self.summary = summary = Summary(source=self._job.source)
-        ids, reader = Ids(), Reader(self._job, self._info, summary)
-        duplicates = 0
+        seen = Seen(unit(self._job.source))
+        rows = read_manifest(self._job, summary.warn)
         try:
-            for row in read_manifest(self._job, summary.warn):
-                if row.id is not None and (earlier := ids.claim(row.id, row.line)):
-                    where = f"{unit(self._job.source)} {earlier}"
-                    problem = f"duplicate id: {where} already has {quoted(row.id)}. Change one."
-                    row, duplicates = BadRow(row.line, problem), duplicates + 1
-                outcome = row if isinstance(row, BadRow) else self._scripts(row, ids, reader)
-                if isinstance(outcome, BadRow):
-                    summary.add_bad(outcome)
-                    yield outcome
+            for row, reading in read_all(rows, Reader(self._job, self._info)):
+                outcome = seen.duplicate_id(row) or row
+                if isinstance(outcome, Utterance):
+                    yield from self._resolve(outcome, reading, seen)
                 else:
-                    yield from outcome
+                    yield summary.add_bad(outcome)
         except InputError as error:
             raise self._refusal(str(error)) from error
-        if duplicates:
+        if seen.duplicate_ids:
             raise self._refusal(
-                f"{counted(duplicates, 'duplicate id')}. Ids must be unique, even with "
+                f"{counted(seen.duplicate_ids, 'duplicate id')}. Ids must be unique, even with "
                 "--skip-bad-rows. To have them made up instead, name the column in --pass-through."
             )
 
@@ -89,63 +85,65 @@ class Planner:
     def _refusal(self, reason: str) -> InputError:
         return InputError(f"{reason}\n{format_findings(self.summary)}".rstrip())
 
-    def _scripts(self, row: Utterance, ids: Ids, reader: Reader) -> list[Script] | BadRow:
-        job = self._job
-        row_id = ids.make_up(row) if row.id is None else row.id
-        problems = [
-            _not_obeyed(key, self._info) for key in row.sampling if key not in self._info.sampling
+    def _resolve(self, row: Utterance, reading: Reading, seen: Seen) -> Iterator[Script | BadRow]:
+        row_id = seen.make_up_id(row) if row.id is None else row.id
+        problems = [reading.problem] if reading.problem else []
+        try:
+            voices = self._cast.choose(row, row_id, reading.lang)
+        except InputError as error:
+            problems.append(str(error))
+        problems += [
+            _ignored(key, self._info) for key in row.sampling if key not in self._info.sampling
         ]
-        lang = ""
-        try:
-            lang = reader.language(row)
-            spoken, pieces = reader.say(row, lang)
-        except InputError as error:
-            problems.append(str(error))
-        try:
-            voices = self._cast.choose(row, row_id, lang)
-        except InputError as error:
-            problems.append(str(error))
         if problems:
-            return BadRow(row.line, " ".join(problems), row.id, row.text)
-        sampling = replace(job.sampling, **row.sampling) if row.sampling else job.sampling
-        scripts = [
-            Script(
-                id=take_id(row_id, take, job.takes),
-                text=row.text,
-                spoken_text=spoken,
-                lang=lang,
-                voice=voice,
-                seed=self._seed(row.seed, row_id, take),
-                pieces=pieces,
-                sampling=sampling,
-                extra=row.extra,
-                line=row.line,
-            )
-            for take, voice in enumerate(voices)
-        ]
-        for script in scripts:
-            self._count(script)
-        return scripts
+            yield self.summary.add_bad(BadRow(row.line, " ".join(problems), row.id, row.text))
+            return
+        for warning in reading.warnings:
+            self.summary.warn(warning, row.line)
+        if seen.duplicate_text(row.text, reading.lang):
+            self.summary.warn("duplicate text: an earlier row says the same.", row.line)
+        for take, voice in enumerate(voices):
+            script = self._script(row, reading, row_id, take, voice)
+            self.summary.add(script, *self._estimate(script))
+            yield script
+
+    def _script(
+        self, row: Utterance, reading: Reading, row_id: str, take: int, voice: Voice
+    ) -> Script:
+        job = self._job
+        return Script(
+            id=take_id(row_id, take, job.takes),
+            text=row.text,
+            spoken_text=reading.spoken_text,
+            lang=reading.lang,
+            voice=voice,
+            seed=self._seed(row.seed, row_id, take),
+            pieces=reading.pieces,
+            sampling=replace(job.sampling, **row.sampling) if row.sampling else job.sampling,
+            extra=row.extra,
+            line=row.line,
+        )
 
     def _seed(self, given: int | None, row_id: str, take: int) -> int:
         if given is None:
             return row_seed(self._job.seed, row_id, take)
         return row_seed(given, row_id, take) if take else given
 
-    def _count(self, script: Script) -> None:
+    def _estimate(self, script: Script) -> tuple[float, int]:
+        """Seconds of audio, and bytes on disk."""
         job = self._job
         frames = sum(max(1.0, expected_frames(piece, script.lang)) for piece in script.pieces)
         speech = min(frames, job.max_frames or frames) * FRAME_SECONDS
         per_second = self._info.sample_rate * _FLAC_BYTES_PER_SAMPLE
         per_second += _CODE_BYTES_PER_SECOND * job.keep_codes
         seconds = speech + job.gap_seconds * (len(script.pieces) - 1)
-        self.summary.add(script, seconds, int(speech * per_second) + len(script.extra))
+        return seconds, int(speech * per_second) + len(script.extra)
 
 
 def _check_settings(job: Job, info: ModelInfo) -> None:
     """Nothing that the user set may be ignored."""
     problems = [
-        _not_obeyed(key, info, SETTINGS[key].flag)
+        _ignored(key, info, SETTINGS[key].flag)
         for key in SAMPLING_KEYS
         if getattr(job.sampling, key) is not None and key not in info.sampling
     ]
@@ -168,6 +166,6 @@ def _check_settings(job: Job, info: ModelInfo) -> None:
         raise InputError("\n".join(problems))
 
 
-def _not_obeyed(key: str, info: ModelInfo, spelling: str | None = None) -> str:
+def _ignored(key: str, info: ModelInfo, spelling: str | None = None) -> str:
     obeyed = f" It takes {listed(info.sampling)}." if info.sampling else ""
     return f"{info.name} has no use for {spelling or key}: leave it out.{obeyed}"

@@ -1,13 +1,11 @@
-"""Decides how a row is read aloud: its language, its spoken form and its pieces."""
+"""Decides how a text is read aloud: its language, its spoken form and its pieces."""
 
 import re
-from functools import lru_cache
+from typing import NamedTuple
 
 from maya_batch.engines.base import ModelInfo
-from maya_batch.errors import InputError
 from maya_batch.job import Job
-from maya_batch.manifest.utterance import SPEAKABLE, Utterance
-from maya_batch.planning.summary import Summary
+from maya_batch.manifest.utterance import SPEAKABLE
 from maya_batch.settings import values
 from maya_batch.text.languages import LANGS, detect_lang, fits_script
 from maya_batch.text.normalise import disarm, normalise
@@ -20,65 +18,81 @@ _SAME_SCRIPT = {"en": "romanised text", "hi": "Marathi", "bn": "Assamese"}
 _SAY_WHICH = "Give --lang or a lang column."
 
 
+class Reading(NamedTuple):
+    """How a text will be said, or the `problem` that keeps it from being said."""
+
+    lang: str = ""
+    spoken_text: str = ""
+    pieces: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    problem: str | None = None
+
+
+class _Unspeakable(Exception):
+    """The message gives the cause and the fix."""
+
+
 def control_tokens(info: ModelInfo) -> re.Pattern[str]:
     """Finds the model's reserved strings, and anything written `<|like_this|>`."""
     return re.compile("|".join([r"<\|[^\s<>|]{1,64}\|>", *map(re.escape, info.reserved)]))
 
 
 class Reader:
-    """Reads the rows of one pass, and notes in `summary` what looks doubtful.
+    """Reads each text by itself, so that copies in several processes can share a manifest."""
 
-    Its methods raise `InputError`, without the file or line, for a row that cannot be read.
-    """
+    def __init__(self, job: Job, info: ModelInfo) -> None:
+        self._job, self._info = job, info
+        self._control_tokens = control_tokens(info)
 
-    def __init__(self, job: Job, info: ModelInfo, summary: Summary) -> None:
-        self._job, self._info, self._warn = job, info, summary.warn
-        self._reserved = control_tokens(info)
-        self._code = lru_cache(maxsize=256)(lambda typed: values.language(typed, info.langs))
-        self._seen: set[int] = set()
-
-    def language(self, row: Utterance) -> str:
-        """From the row, else the job, else the text's script."""
-        declared = row.lang or self._job.lang
-        if declared is None:
-            return self._guess(row)
+    def __call__(self, text: str, declared: str | None) -> Reading:
+        """The language is the row's `declared` one, else the job's, else the script's."""
+        warnings: list[str] = []
+        declared = declared or self._job.lang
         try:
-            lang = self._code(declared)
+            lang = (
+                self._declared(text, declared, warnings)
+                if declared
+                else self._guess(text, warnings)
+            )
+            spoken = self._spoken(text, lang, warnings)
+        except _Unspeakable as error:
+            return Reading(problem=str(error))
+        pieces = split_text(spoken, lang, self._job.piece_seconds)
+        return Reading(lang, spoken, tuple(pieces), tuple(warnings))
+
+    def _declared(self, text: str, declared: str, warnings: list[str]) -> str:
+        spoken = self._info.langs
+        try:
+            lang = declared if declared in spoken else values.language(declared, spoken)
         except ValueError as error:
-            raise InputError(f"{error}.") from None
-        if not fits_script(row.text, lang):
-            self._warn(f"the text is not in the script of its language, {lang}.", row.line)
+            raise _Unspeakable(f"{error}.") from None
+        if not fits_script(text, lang):
+            warnings.append(f"the text is not in the script of its language, {lang}.")
         return lang
 
-    def say(self, row: Utterance, lang: str) -> tuple[str, tuple[str, ...]]:
-        """The spoken text, and its pieces."""
-        if token := self._reserved.search(row.text):
-            raise InputError(f"the text holds the reserved token {quoted(token[0])}. Remove it.")
-        spelt_out = self._job.normalize and lang in LANGS
-        spoken = disarm(normalise(row.text, lang) if spelt_out else row.text, self._info.reserved)
-        spoken = spoken.strip()
-        if not SPEAKABLE.search(spoken):
-            raise InputError("the text has nothing to speak once it is cleaned. Remove the row.")
-        if not spelt_out and _DIGIT.search(spoken):
-            self._warn("digits are not spelt out, so the audio may not match the text.", row.line)
-        if len(spoken) < _SHORT_CHARS:
-            self._warn("the text is very short, and a voice may drift on so little.", row.line)
-        known = len(self._seen)
-        self._seen.add(hash((lang, row.text)))
-        if len(self._seen) == known:
-            self._warn("duplicate text: an earlier row says the same.", row.line)
-        return spoken, tuple(split_text(spoken, lang, self._job.piece_seconds))
-
-    def _guess(self, row: Utterance) -> str:
-        lang, ambiguous = detect_lang(row.text)
+    def _guess(self, text: str, warnings: list[str]) -> str:
+        lang, ambiguous = detect_lang(text)
         spoken = self._info.langs
         if lang is None:
-            raise InputError(f"the text's script does not tell its language. {_SAY_WHICH}")
+            raise _Unspeakable(f"the text's script does not tell its language. {_SAY_WHICH}")
         if spoken and lang not in spoken:
             found = f"the text's script says {lang}, and the model speaks only {listed(spoken)}."
-            raise InputError(f"{found} Use another model, or remove the row.")
+            raise _Unspeakable(f"{found} Use another model, or remove the row.")
         if ambiguous and len(spoken) != 1:
             rival = _SAME_SCRIPT.get(lang, "another language")
             doubt = f"no language is given and the script is ambiguous: read as {lang}"
-            self._warn(f"{doubt}, but {rival} looks the same. {_SAY_WHICH}", row.line)
+            warnings.append(f"{doubt}, but {rival} looks the same. {_SAY_WHICH}")
         return lang
+
+    def _spoken(self, text: str, lang: str, warnings: list[str]) -> str:
+        if token := self._control_tokens.search(text):
+            raise _Unspeakable(f"the text holds the reserved token {quoted(token[0])}. Remove it.")
+        spelt_out = self._job.normalize and lang in LANGS
+        spoken = disarm(normalise(text, lang) if spelt_out else text, self._info.reserved).strip()
+        if not SPEAKABLE.search(spoken):
+            raise _Unspeakable("the text has nothing to speak once it is cleaned. Remove the row.")
+        if not spelt_out and _DIGIT.search(spoken):
+            warnings.append("digits are not spelt out, so the audio may not match the text.")
+        if len(spoken) < _SHORT_CHARS:
+            warnings.append("the text is very short, and a voice may drift on so little.")
+        return spoken

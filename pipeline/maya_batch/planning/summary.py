@@ -53,8 +53,8 @@ class Summary(Tally):
             tally.rows += 1
             tally.seconds += seconds
 
-    def add_bad(self, row: BadRow) -> None:
-        """Count a bad row."""
+    def add_bad(self, row: BadRow) -> BadRow:
+        """Count a bad row, and hand it back."""
         self.bad_rows += 1
         kept = len(self.problems)
         if kept < _PROBLEMS_KEPT or (
@@ -62,6 +62,7 @@ class Summary(Tally):
             and all(row.problem != other.problem for other in self.problems)
         ):
             self.problems.append(BadRow(row.line, row.problem, row.id))
+        return row
 
     def warn(self, message: str, line: int | None = None) -> None:
         """Note a doubt about a row, or with no `line`, about the whole source."""

@@ -1,0 +1,111 @@
+"""Shares the reading of a long manifest among the machine's cores, keeping its order.
+
+The children are plain subprocesses on pipes. Unlike a `multiprocessing` pool, they never run the
+caller's script again, and they end with their parent however it dies.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+from collections import deque
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from itertools import chain, islice
+from typing import Any
+
+from maya_batch.errors import MayaBatchError
+from maya_batch.manifest.utterance import Utterance
+from maya_batch.planning.reading import Reader, Reading
+from maya_batch.script import BadRow
+
+Row = Utterance | BadRow
+
+ROWS_ALONE = 5_000
+"""Children take a moment to start, which a shorter manifest would not repay."""
+
+_MOST_CHILDREN = 3  # the parent, which parses and casts, cannot feed more
+_BATCH_ROWS = 500
+_BATCH_CHARS = 200_000
+_DIED = "A process that prepares the text has died. Check the free memory, and run again."
+
+
+def read_all(rows: Iterator[Row], reader: Reader) -> Iterator[tuple[Row, Reading]]:
+    """Each row with its reading. A bad row's is empty."""
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    for row in islice(rows, ROWS_ALONE if cores > 1 else None):
+        yield row, reader(row.text, row.lang) if isinstance(row, Utterance) else Reading()
+    batches = iter(lambda: _batch(rows), [])
+    with ExitStack() as children:
+        busy: deque[_Child] = deque()
+        for batch in islice(batches, min(cores, _MOST_CHILDREN)):
+            busy.append(_Child(reader))
+            children.callback(busy[-1].stop)
+            busy[-1].give(batch)
+        for batch in chain(batches, [[]] * len(busy)):
+            child = busy.popleft()
+            done = child.take()
+            child.give(batch)
+            busy.append(child)
+            yield from done
+
+
+def _batch(rows: Iterator[Row]) -> list[Row]:
+    batch, size = [], 0
+    for row in islice(rows, _BATCH_ROWS):
+        batch.append(row)
+        size += len(row.text or "") + (len(row.extra) if isinstance(row, Utterance) else 0)
+        if size > _BATCH_CHARS:
+            break
+    return batch
+
+
+class _Child:
+    """Holds one batch at a time, so that neither side can block the other by writing."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
+            start_new_session=True,  # Ctrl-C is the parent's to handle
+        )
+        self._batch: list[Row] = []
+        self._send(reader)
+
+    def give(self, batch: list[Row]) -> None:
+        self._batch = batch
+        self._send([(row.text, row.lang) for row in batch if isinstance(row, Utterance)])
+
+    def take(self) -> list[tuple[Row, Reading]]:
+        assert self._process.stdout
+        try:
+            readings = map(Reading._make, pickle.load(self._process.stdout))
+        except (EOFError, pickle.UnpicklingError) as error:
+            raise MayaBatchError(_DIED) from error
+        return [(r, next(readings) if isinstance(r, Utterance) else Reading()) for r in self._batch]
+
+    def stop(self) -> None:
+        with suppress(BrokenPipeError), self._process:
+            self._process.kill()
+
+    def _send(self, message: Any) -> None:
+        assert self._process.stdin
+        try:
+            pickle.dump(message, self._process.stdin)
+            self._process.stdin.flush()
+        except BrokenPipeError as error:
+            raise MayaBatchError(_DIED) from error
+
+
+def serve() -> None:
+    """A child's life: read batches until the parent's end of either pipe closes."""
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+    with suppress(EOFError, pickle.UnpicklingError):
+        reader = pickle.load(sys.stdin.buffer)
+        while True:
+            texts = pickle.load(sys.stdin.buffer)
+            pickle.dump([tuple(reader(*text)) for text in texts], sys.stdout.buffer)
+            sys.stdout.buffer.flush()
