@@ -122,8 +122,7 @@ class Ledger:
 
     def _is_superseded(self, receipt: Receipt, kind: str) -> bool:
         """Whether a visible file of this kind can only be left from an earlier revision."""
-        newest = not self.has(receipt.index, receipt.revision + 1)
-        return receipt.revision > 0 and kind not in receipt.files and newest
+        return kind not in receipt.files and not self.has(receipt.index, receipt.revision + 1)
 
     def _folder(self, index: int, revision: int) -> Path:
         return self._layout.receipts / f"{index:05d}.{revision}"

@@ -10,6 +10,12 @@ from maya_batch.corpus.layout import Layout
 from maya_batch.corpus.schema import FORMAT_VERSION
 from maya_batch.errors import InputError
 
+MODEL_PARTS = ("model", "codec", "speaker_encoder")
+"""Settings that bind by their revisions, not their names, so that a folder of weights may move."""
+
+SETTLED_ONCE = ("precision", "shard_size")
+"""Left out, these take the device's default in a new corpus and the recorded value in an old."""
+
 
 @dataclass(frozen=True)
 class Stored:

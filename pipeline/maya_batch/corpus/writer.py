@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from maya_batch.corpus.files import sync
-from maya_batch.corpus.layout import KEPT, REJECTED
+from maya_batch.corpus.layout import KEPT, REJECTED, SKIPPED_FILE, Layout
 from maya_batch.corpus.reader import Row
-from maya_batch.corpus.receipts import staged_file
+from maya_batch.corpus.receipts import staged_file, staging_folder
 from maya_batch.corpus.schema import schema
 from maya_batch.corpus.state import Stored
 from maya_batch.corpus.tally import Tally
@@ -46,6 +46,19 @@ def write_shard(folder: Path, rows: Iterable[Row], sample_rate: int) -> Written:
             writers[kind].add(row)
             tally.count(row)
         return Written({kind: writer.finish() for kind, writer in writers.items()}, tally)
+
+
+def write_skipped(layout: Layout, rows: Iterable[Row], sample_rate: int) -> Stored | None:
+    """Replace the record of a manifest's bad rows. Each of `rows` has a `problem`."""
+    visible, folder = layout.root / SKIPPED_FILE, staging_folder(layout.staging)
+    stored = write_shard(folder, rows, sample_rate).files.get(REJECTED)
+    if stored:
+        visible.parent.mkdir(exist_ok=True)
+        staged_file(folder, REJECTED).replace(visible)
+    else:
+        visible.unlink(missing_ok=True)
+    folder.rmdir()
+    return stored
 
 
 def blank_row(**values: Any) -> Row:

@@ -15,6 +15,9 @@ from maya_batch.script import Script
 from maya_batch.wording import counted, quoted
 from maya_batch.workers.base import Worker
 
+CONDEMNED = "engine_error"
+"""The kind of problem that a row has when it breaks the engine."""
+
 MOST_CONDEMNED = 20
 """In one shard. Beyond that the fault is hardly in the rows."""
 
@@ -74,7 +77,7 @@ class Persistence:
                 groups += [half for half in halves if self._fault(_hasty(task), half)]
             elif alone := self._fault(task, group):
                 self._report(f"Row {quoted(group[0].id)} breaks the engine, and is rejected.", None)
-                condemned[group[0].id] = f"engine_error: {alone}"
+                condemned[group[0].id] = f"{CONDEMNED}: {alone}"
             if len(condemned) > MOST_CONDEMNED:
                 raise MayaBatchError(
                     f"{counted(len(condemned), 'row')} of one shard break the engine: {fault}"

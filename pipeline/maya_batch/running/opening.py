@@ -11,6 +11,7 @@ from maya_batch.corpus.layout import Layout
 from maya_batch.corpus.locks import live_runs, lock, sweep, workspace
 from maya_batch.corpus.receipts import Ledger
 from maya_batch.corpus.state import Model, Plan, State, load_state, save_state
+from maya_batch.corpus.writer import write_skipped
 from maya_batch.engines import family
 from maya_batch.engines.base import Setup
 from maya_batch.errors import InputError, MayaBatchError
@@ -217,7 +218,7 @@ class _Opening:
     def _write_plan(self, old: Plan, difference: replanning.Difference, shard_size: int) -> Plan:
         spool = self._read_source()
         shards = replanning.write_spans(self._layout, old.shards, spool, difference, shard_size)
-        skipped = replanning.write_skipped(self._layout, spool, self._setup.sample_rate)
+        skipped = write_skipped(self._layout, spool.skipped(), self._setup.sample_rate)
         return Plan(self._source, shards, spool.expected_bytes, spool.clips, skipped)
 
 

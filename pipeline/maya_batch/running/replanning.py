@@ -7,8 +7,7 @@ from pathlib import Path
 from maya_batch.corpus.files import atomic_file, unique_name
 from maya_batch.corpus.frozen import read_span
 from maya_batch.corpus.layout import SKIPPED_FILE, Layout
-from maya_batch.corpus.state import Clip, Plan, Span, Stored
-from maya_batch.corpus.writer import RowWriter
+from maya_batch.corpus.state import Clip, Plan, Span
 from maya_batch.running.spool import Spool
 from maya_batch.wording import counted, listed
 
@@ -72,21 +71,6 @@ def write_spans(
             for start in range(0, len(added), shard_size):
                 spans.append(spool.copy(added[start : start + shard_size], file, name))
     return tuple(spans)
-
-
-def write_skipped(layout: Layout, spool: Spool, sample_rate: int) -> Stored | None:
-    """Replace the record of the manifest's bad rows."""
-    visible, staged = layout.root / SKIPPED_FILE, layout.staging / unique_name()
-    if not spool.bad_rows:
-        visible.unlink(missing_ok=True)
-        return None
-    with RowWriter(staged, sample_rate) as writer:
-        for row in spool.skipped():
-            writer.add(row)
-        stored = writer.finish()
-    visible.parent.mkdir(exist_ok=True)
-    staged.replace(visible)
-    return stored
 
 
 def is_current(layout: Layout, plan: Plan, source: str | None) -> bool:

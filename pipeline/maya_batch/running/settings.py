@@ -6,18 +6,12 @@ from dataclasses import replace
 from typing import Any
 
 from maya_batch.corpus.frozen import digest_of, voice_identity
-from maya_batch.corpus.state import State, Work
+from maya_batch.corpus.state import MODEL_PARTS, SETTLED_ONCE, State, Work
 from maya_batch.engines.base import Sampling, Setup
 from maya_batch.errors import InputError
 from maya_batch.job import Job
 from maya_batch.settings import SAMPLING_KEYS
 from maya_batch.wording import printable
-
-MODEL_PARTS = ("model", "codec", "speaker_encoder")
-"""Bound by their revisions, not their names, so that a folder of weights may move."""
-
-_SETTLED_ONCE = ("precision", "shard_size")
-"""Left out, these take the device's default in a new corpus and the recorded value in an old."""
 
 _BOUND = (
     *("split", "config", "text_column", "id_column", "lang_column", "voice_column"),
@@ -31,7 +25,7 @@ _BOUND = (
 def settings_of(job: Job) -> dict[str, Any]:
     """The settings that decide a corpus's rows and audio, as they are stored."""
     values = vars(job) | vars(job.sampling)
-    settings = {key: values[key] for key in (*MODEL_PARTS, *_SETTLED_ONCE, *_BOUND)}
+    settings = {key: values[key] for key in (*MODEL_PARTS, *SETTLED_ONCE, *_BOUND)}
     stored: dict[str, Any] = json.loads(json.dumps(settings, default=dict))
     return stored
 
@@ -40,14 +34,15 @@ def job_of(state: State, output: str) -> Job:
     """A job that speaks the frozen plan as the corpus's own runs did."""
     settings = dict(state.settings)
     sampling = Sampling(**{key: settings.pop(key, None) for key in SAMPLING_KEYS})
-    return Job("", output, sampling=sampling, **settings)
+    memory_gb = state.work.memory_gb if state.work else None
+    return Job("", output, sampling=sampling, memory_gb=memory_gb, **settings)
 
 
 def source_key(job: Job, source_digest: str | None) -> str | None:
     """A digest of all that planning reads, apart from the clips that rows name."""
     if source_digest is None:
         return None
-    settings = {key: value for key, value in settings_of(job).items() if key not in _SETTLED_ONCE}
+    settings = {key: value for key, value in settings_of(job).items() if key not in SETTLED_ONCE}
     reading = [job.source_format, job.encoding, job.limit, job.skip_bad_rows]
     voices = [(voice_identity(voice), voice.langs) for voice in job.voices]
     return digest_of([source_digest, json.dumps([settings, reading, voices])])
@@ -61,7 +56,7 @@ def check_settings(job: Job, state: State) -> None:
             "Choose another folder with -o."
         )
     asked, stored = settings_of(job), settings_of(Job("")) | dict(state.settings)
-    bound = [*_BOUND, *(key for key in _SETTLED_ONCE if asked[key] is not None)]
+    bound = [*_BOUND, *(key for key in SETTLED_ONCE if asked[key] is not None)]
     if changed := [_change(k, stored[k], asked[k]) for k in bound if asked[k] != stored[k]]:
         raise refusal(job, changed)
 

@@ -3,14 +3,13 @@
 import heapq
 import shutil
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from maya_batch.corpus.files import sha256_of
 from maya_batch.corpus.frozen import read_span, thaw
 from maya_batch.corpus.layout import REJECTED
 from maya_batch.corpus.reader import Row, read_rows
 from maya_batch.corpus.receipts import Receipt, staged_file, staging_folder
+from maya_batch.corpus.verify import file_fault
 from maya_batch.corpus.writer import Written, write_shard
 from maya_batch.errors import MayaBatchError
 from maya_batch.runner.task import Made, Task
@@ -48,12 +47,10 @@ def commit(order: Order, task: Task, made: Made, folder: Path, opened: Opened) -
         spliced=order.base is not None,
         device=made.device,
         batch_size=made.batch_size,
-        retries=made.retries,
+        retries=made.retries + (order.base.retries if order.base else 0),
         seconds=made.seconds,
         figures=made.figures,
     )
-    if order.base:
-        receipt = replace(receipt, retries=made.retries + order.base.retries)
     return opened.ledger.commit(folder, receipt)
 
 
@@ -74,6 +71,6 @@ def _splice(
 
 def _standing_rows(base: Receipt, kind: str, ids: set[str], opened: Opened) -> Iterator[Row]:
     path = opened.ledger.location(base, kind)
-    if sha256_of(path) != base.files[kind].sha256:  # or the damage would get a clean receipt
-        raise MayaBatchError(f"{path} is damaged. Delete it and run again with --redo-missing.")
+    if fault := file_fault(path, base.files[kind]):  # or the damage would get a clean receipt
+        raise MayaBatchError(f"{path}: {fault}. Delete it and run again with --redo-missing.")
     return (row for row in read_rows(path) if row["id"] in ids)

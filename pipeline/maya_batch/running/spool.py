@@ -32,7 +32,6 @@ class Spool:
         self.digests: list[str] = []
         self.clips: dict[str, Clip] = {}
         self.expected_bytes = 0
-        self.bad_rows = 0
 
     def fill(self, planner: Planner) -> None:
         """Read the whole source. Raises `InputError` if it is not fit to run."""
@@ -88,7 +87,6 @@ class Spool:
             "problem": f"bad_row: {place} {row.line}: {row.problem}",
         }
         self._bad.write(as_line({name: _storable(text) for name, text in columns.items()}))
-        self.bad_rows += 1
 
 
 def _storable(text: str) -> str:

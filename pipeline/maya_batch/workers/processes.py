@@ -44,7 +44,7 @@ class Processes:
         self._say = say
         self._gpus = visible_gpus() if job.workers > 1 else []
         gpus = itertools.islice(itertools.cycle(self._gpus or [None]), job.workers)
-        self._workers = [_Supervised(gpu) for gpu in gpus]
+        self._workers = [Supervised(gpu) for gpu in gpus]
         self._workers[0].process()  # its imports overlap the reading of the manifest
 
     def prepare(self, job: Job) -> Setup:
@@ -62,7 +62,7 @@ class Processes:
             worker.close()
 
 
-class _Supervised:
+class Supervised:
     """One worker: a process, replaced by a fresh one after any fault."""
 
     def __init__(self, gpu: str | None) -> None:

@@ -1,0 +1,28 @@
+"""`maya-batch merge`."""
+
+from pathlib import Path
+
+import click
+
+from maya_batch.cli.run import stopping_on_signals
+
+
+@click.command()
+@click.argument("folders", metavar="DIR...", nargs=-1, required=True)
+@click.option("-o", "--output", metavar="OUT", required=True, help="A new or empty folder.")
+@click.option(
+    "--sample-rate",
+    type=click.IntRange(4_000, 192_000),
+    metavar="HZ",
+    help="Resample to this. Default: the lowest rate among the corpora.",
+)
+def command(folders: tuple[str, ...], output: str, sample_rate: int | None) -> None:
+    """Join the parts of a job, or corpora of different jobs and models, into one."""
+    from maya_batch.corpus.merge import merge
+    from maya_batch.corpus.status import format_status, status
+
+    with stopping_on_signals():
+        corpus = merge(
+            folders, Path(output).expanduser(), sample_rate, lambda line: click.echo(line, err=True)
+        )
+    click.echo(format_status(status(corpus)))

@@ -1,0 +1,52 @@
+"""`maya-batch verify`."""
+
+from typing import Any
+
+import click
+
+from maya_batch.cli.options import options
+from maya_batch.errors import MayaBatchError
+from maya_batch.wording import counted, printable
+
+
+@click.command()
+@click.argument("folder", metavar="DIR")
+@click.option(
+    "--replay",
+    "replays",
+    type=click.IntRange(min=1),
+    metavar="N",
+    help="Also make N shards again and compare the audio. The flags below are for that.",
+)
+@options("model", "codec", "speaker_encoder", "trust_remote_code")
+def command(folder: str, replays: int | None, **flags: Any) -> None:
+    """Reread every shard against its receipt, and name what is missing or damaged."""
+    from tqdm import tqdm
+
+    from maya_batch.corpus.reader import open_corpus
+    from maya_batch.corpus.verify import verify
+
+    corpus = open_corpus(folder)
+    shards = len(corpus.state.plan.shards)
+    with tqdm(total=shards, unit="shard", disable=None, leave=False) as bar:
+        faults = list(verify(corpus, bar.update))
+    for fault in faults:
+        click.echo(printable(fault))
+    if faults:
+        raise MayaBatchError(
+            f"{counted(len(faults), 'fault')} in {folder}. To make a shard again, delete its "
+            "damaged file and run the job with --redo-missing."
+        )
+    unmade = len(corpus.unfinished())
+    click.echo(
+        f"{counted(shards - unmade, 'shard')} whole." + f" {unmade:,} not yet made." * (unmade > 0)
+    )
+    if replays:
+        from maya_batch.running.replay import replay
+
+        differing = 0
+        for shard in replay(corpus, replays, {k: v for k, v in flags.items() if v is not None}):
+            click.echo(shard)
+            differing += bool(shard.different)
+        if differing:
+            raise MayaBatchError(f"{counted(differing, 'shard')} did not repeat on this machine.")

@@ -1,0 +1,188 @@
+"""Makes one corpus of several. It only reads them, and its output appears whole or not at all."""
+
+import itertools
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeVar
+
+import soxr
+from tqdm import tqdm
+
+from maya_batch.corpus.audio import decode, encode_flac
+from maya_batch.corpus.card import refresh_card
+from maya_batch.corpus.files import sync, writing_to
+from maya_batch.corpus.frozen import digest_of
+from maya_batch.corpus.layout import SKIPPED_FILE, Layout
+from maya_batch.corpus.parts import Parts, group_parts
+from maya_batch.corpus.reader import Corpus, Row, open_corpus, read_rows
+from maya_batch.corpus.receipts import Ledger, Receipt, staged_file, staging_folder
+from maya_batch.corpus.state import Plan, Span, State, Stored, save_state
+from maya_batch.corpus.verify import file_fault
+from maya_batch.corpus.writer import write_shard, write_skipped
+from maya_batch.errors import InputError
+from maya_batch.wording import counted, listed, printable
+
+T = TypeVar("T")
+
+
+def merge(
+    folders: Sequence[str], output: Path, sample_rate: int | None, say: Callable[[str], None]
+) -> Corpus:
+    """Write the rows of `folders` to `output`.
+
+    The parts of one job give the corpus that one run would have made, which `run` can go on with.
+    Anything else gives a join: the corpora one after another, at one sample rate.
+    """
+    jobs = group_parts(map(open_corpus, folders))
+    rate = sample_rate or min(job.first.sample_rate for job in jobs)
+    for job in jobs:
+        if unmade := job.unmade():
+            say(
+                f"Warning: {printable(str(job.first.root))} lacks {counted(len(unmade), 'shard')} "
+                f"that no folder here has made: {listed(map(str, unmade), 10)}."
+            )
+    with writing_to(output), _building(output) as layout:
+        ledger = Ledger(layout)
+        if len(jobs) == 1 and rate == jobs[0].first.sample_rate and jobs[0].first.state.work:
+            state = _gather(jobs[0], layout, ledger)
+        else:
+            state = _join(jobs, rate, layout, ledger)
+        save_state(layout, state)
+        refresh_card(layout, ledger)
+    return open_corpus(output)
+
+
+@contextmanager
+def _building(output: Path) -> Iterator[Layout]:
+    if output.exists() and (not output.is_dir() or any(output.iterdir())):
+        raise InputError(f"{output} already holds something. Give a new or empty folder with -o.")
+    output = output.resolve()
+    layout = Layout(output.with_name(f".{output.name}.merging"))
+    shutil.rmtree(layout.root, ignore_errors=True)  # left by a merge that was killed
+    try:
+        layout.create()
+        yield layout
+        layout.root.rename(output)
+        sync(output.parent)
+    finally:
+        shutil.rmtree(layout.root, ignore_errors=True)
+
+
+def _gather(job: Parts, layout: Layout, ledger: Ledger) -> State:
+    state = job.first.state
+    for name in {span.file for span in state.plan.shards}:
+        shutil.copyfile(Layout(job.first.root).plan / name, layout.plan / name)
+        sync(layout.plan / name)
+    for corpus, receipt in _with_bar(list(job.shards())):
+        span = state.plan.shards[receipt.index]
+        ledger.commit(_copy_shard(corpus, receipt, layout), replace(receipt, span=span))
+    skipped = write_skipped(layout, _skipped_rows(job.first), state.sample_rate)
+    history = (change for corpus in job.corpora for change in corpus.state.history)
+    return replace(
+        state,
+        plan=replace(state.plan, skipped=skipped),
+        redo_round=max(corpus.state.redo_round for corpus in job.corpora),
+        history=tuple(dict.fromkeys(history)),
+    )
+
+
+def _join(jobs: list[Parts], rate: int, layout: Layout, ledger: Ledger) -> State:
+    clash = _share_ids(jobs)
+    prefixes = [f"{number}-" * clash for number in range(1, len(jobs) + 1)]
+    shards = [(p, *shard) for p, job in zip(prefixes, jobs, strict=True) for shard in job.shards()]
+    spans = []
+    for index, (prefix, corpus, receipt) in enumerate(_with_bar(shards)):
+        if prefix or rate != corpus.sample_rate:
+            folder = staging_folder(layout.staging)
+            rows = itertools.chain(*map(read_rows, _checked_files(corpus, receipt).values()))
+            written = write_shard(folder, (_convert(row, prefix, rate) for row in rows), rate)
+            receipt = replace(receipt, files=written.files, tally=written.tally)
+        else:
+            folder = _copy_shard(corpus, receipt, layout)
+        digest = digest_of(file.sha256 for file in receipt.files.values())
+        spans.append(Span("", 0, 0, receipt.span.rows, receipt.tally.audio_seconds, digest))
+        ledger.commit(folder, replace(receipt, index=index, revision=0, span=spans[-1]))
+    skipped = write_skipped(layout, (row for j in jobs for row in _skipped_rows(j.first)), rate)
+    plan = Plan(None, tuple(spans), skipped=skipped)
+    return _joined_state([job.first for job in jobs], prefixes, plan, rate)
+
+
+def _joined_state(corpora: list[Corpus], prefixes: list[str], plan: Plan, rate: int) -> State:
+    """It keeps the settings that the corpora share, and tells the rest in its history."""
+    shared = {
+        key: value
+        for key, value in corpora[0].settings.items()
+        if all(corpus.settings.get(key) == value for corpus in corpora)
+    }
+    history = []
+    for corpus, prefix in zip(corpora, prefixes, strict=True):
+        facts = [
+            f"{k} {v}" for k, v in corpus.settings.items() if k not in shared and v is not None
+        ]
+        facts += [f"resampled from {corpus.sample_rate} Hz"] * (corpus.sample_rate != rate)
+        facts += [f"ids now start with {prefix}"] * bool(prefix)
+        joined = ", ".join([f"Joined {corpus.root.resolve().name}", *facts])
+        history += [*corpus.state.history, joined]
+    models = {repr(model): model for corpus in corpora for model in corpus.state.models}
+    cloned = any(corpus.state.cloned for corpus in corpora)
+    return State(rate, tuple(models.values()), shared, plan, None, cloned, history=tuple(history))
+
+
+def _share_ids(jobs: list[Parts]) -> bool:
+    seen: set[str] = set()
+    for job in jobs:
+        files = (c.ledger.location(r, kind) for c, r in job.shards() for kind in r.files)
+        ids = {row["id"] for file in files if file.exists() for row in read_rows(file, ["id"])}
+        if not seen.isdisjoint(ids):
+            return True
+        seen |= ids
+    return False
+
+
+def _convert(row: Row, prefix: str, rate: int) -> Row:
+    row["id"] = prefix + row["id"]
+    if not row["audio"]:
+        return row
+    row["audio"]["path"] = prefix + row["audio"]["path"]
+    samples, old_rate = decode(row["audio"]["bytes"])
+    if old_rate != rate:
+        samples = soxr.resample(samples, old_rate, rate)
+        samples /= max(1.0, float(abs(samples).max(initial=0)))  # resampling can overshoot
+        row["audio"]["bytes"] = encode_flac(samples, rate)
+        row["duration_seconds"] = len(samples) / rate
+        for timed in (*row["pieces"], *(row["words"] or ())):
+            timed["end_seconds"] = min(timed["end_seconds"], row["duration_seconds"])
+    return row
+
+
+def _copy_shard(corpus: Corpus, receipt: Receipt, layout: Layout) -> Path:
+    folder = staging_folder(layout.staging)
+    for kind, path in _checked_files(corpus, receipt).items():
+        sync(Path(shutil.copyfile(path, staged_file(folder, kind))))
+    return folder
+
+
+def _checked_files(corpus: Corpus, receipt: Receipt) -> dict[str, Path]:
+    return {
+        kind: _checked(corpus.ledger.location(receipt, kind), stored)
+        for kind, stored in receipt.files.items()
+    }
+
+
+def _skipped_rows(corpus: Corpus) -> Iterator[Row]:
+    if stored := corpus.state.plan.skipped:
+        yield from read_rows(_checked(corpus.root / SKIPPED_FILE, stored))
+
+
+def _checked(path: Path, stored: Stored) -> Path:
+    if fault := file_fault(path, stored):
+        raise InputError(f"{path}: {fault}. Put it back, or remake it with `run --redo-missing`.")
+    return path
+
+
+def _with_bar(shards: list[T]) -> Iterable[T]:
+    shown: Iterable[T] = tqdm(shards, unit="shard", disable=None, leave=False)
+    return shown

@@ -1,0 +1,85 @@
+"""Tells the parts of one job from corpora of different jobs."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from maya_batch.corpus.reader import Corpus
+from maya_batch.corpus.receipts import Receipt
+from maya_batch.corpus.state import MODEL_PARTS, SETTLED_ONCE
+from maya_batch.errors import InputError
+
+
+@dataclass
+class Parts:
+    """Folders that hold shards of one plan. A whole corpus is a job in one part."""
+
+    corpora: list[Corpus]
+
+    @property
+    def first(self) -> Corpus:
+        return self.corpora[0]
+
+    def shards(self) -> Iterator[tuple[Corpus, Receipt]]:
+        """Each made shard once. Of several copies, one that is still there, and then the latest."""
+        for index, span in enumerate(self.first.state.plan.shards):
+            copies = [
+                (corpus, receipt)
+                for corpus in self.corpora
+                if (receipt := corpus.receipts.get(index)) and receipt.span.digest == span.digest
+            ]
+            if copies:
+                yield max(copies, key=lambda copy: _merit(*copy))
+
+    def unmade(self) -> list[int]:
+        """The shards that no part has."""
+        return sorted(set.intersection(*(set(corpus.unfinished()) for corpus in self.corpora)))
+
+
+def group_parts(corpora: Iterable[Corpus]) -> list[Parts]:
+    """`corpora` by job. Raises `InputError` for parts that cut one job in different ways."""
+    jobs: list[Parts] = []
+    for corpus in corpora:
+        for job in jobs:
+            if _are_parts(job.first, corpus):
+                job.corpora.append(corpus)
+                break
+        else:
+            jobs.append(Parts([corpus]))
+    return jobs
+
+
+def _are_parts(one: Corpus, other: Corpus) -> bool:
+    if _recipe(one) != _recipe(other):
+        return False
+    differences = [
+        f"--{key.replace('_', '-')} {one.settings.get(key)} and {other.settings.get(key)}"
+        for key in SETTLED_ONCE
+        if one.settings.get(key) != other.settings.get(key)
+    ]
+    same_precision = one.settings.get("precision") == other.settings.get("precision")
+    if same_precision and _digests(one) == _digests(other):
+        return True
+    same_source = one.state.plan.source and one.state.plan.source == other.state.plan.source
+    overlap = set(_digests(one)) & set(_digests(other))
+    if (same_source or overlap) and (one.unfinished() or other.unfinished()):
+        raise InputError(
+            f"{one.root} and {other.root} are parts of one job that do not agree on its shards "
+            f"({'; '.join(differences) or 'their manifests differ'}). Make every part from the "
+            "same manifest, with the same --shard-size and --precision."
+        )
+    return False
+
+
+def _recipe(corpus: Corpus) -> tuple[Any, ...]:
+    ignored = (*SETTLED_ONCE, *MODEL_PARTS)
+    settings = {key: value for key, value in corpus.settings.items() if key not in ignored}
+    return settings, [model.revisions for model in corpus.state.models], corpus.sample_rate
+
+
+def _digests(corpus: Corpus) -> list[str]:
+    return [span.digest for span in corpus.state.plan.shards]
+
+
+def _merit(corpus: Corpus, receipt: Receipt) -> tuple[bool, int, int]:
+    return not corpus.ledger.lost_files(receipt), receipt.redo_round, receipt.revision

@@ -1,0 +1,105 @@
+"""Makes finished shards again, to test on this machine that a job repeats."""
+
+import hashlib
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from maya_batch.corpus.audio import decode
+from maya_batch.corpus.frozen import read_span, thaw
+from maya_batch.corpus.layout import REJECTED, Layout
+from maya_batch.corpus.reader import Corpus, read_rows
+from maya_batch.corpus.receipts import Receipt, staged_file
+from maya_batch.errors import InputError, MayaBatchError
+from maya_batch.job import Job
+from maya_batch.quality.verdict import kind_of
+from maya_batch.runner.task import Fault, Task
+from maya_batch.running.faults import CONDEMNED
+from maya_batch.running.settings import check_model, job_of
+from maya_batch.wording import counted, listed
+from maya_batch.workers.processes import Supervised
+
+
+@dataclass(frozen=True)
+class Replayed:
+    """One shard, made again."""
+
+    receipt: Receipt
+    device: str | None
+    different: list[str]
+    """The ids of rows whose samples are not the same."""
+
+    def __str__(self) -> str:
+        shard, rows = f"shard {self.receipt.index}", counted(self.receipt.span.rows, "row")
+        if not self.different:
+            return f"{shard}: the same audio in its {rows}"
+        moved = f" It was made on {self.receipt.device}, and this is {self.device}."
+        return (
+            f"{shard}: different audio in {len(self.different):,} of {rows}: "
+            f"{listed(self.different, 10)}." + moved * (self.device != self.receipt.device)
+        )
+
+
+def replay(corpus: Corpus, count: int, overrides: Mapping[str, Any]) -> Iterator[Replayed]:
+    """Make `count` shards again, spread over the corpus, and write nothing into it.
+
+    `overrides` are settings that say where the model is now.
+    """
+    receipts = _choose(corpus, count)
+    job = replace(job_of(corpus.state, str(corpus.root)), **overrides)
+    for batch_size in dict.fromkeys(receipt.batch_size for receipt in receipts):
+        sized = replace(job, batch_size=batch_size)
+        with closing(Supervised(gpu=None)) as worker:
+            check_model(sized, corpus.state, worker.prepare(sized))
+            for receipt in receipts:
+                if receipt.batch_size == batch_size:
+                    yield _replay(corpus, receipt, sized, worker)
+
+
+def _choose(corpus: Corpus, count: int) -> list[Receipt]:
+    """A shard whose rows were made in several batches cannot be replayed as one."""
+    whole = [
+        receipt
+        for receipt in corpus.receipts.values()
+        if receipt.files and not receipt.spliced and not corpus.ledger.lost_files(receipt)
+    ]
+    if not whole or corpus.state.work is None:
+        raise InputError(
+            f"{corpus.root} has no shard to replay. It needs a shard that is here and was made in "
+            "one go, in a corpus that is not a join of several."
+        )
+    count = min(count, len(whole))
+    return [whole[number * len(whole) // count] for number in range(count)]
+
+
+def _replay(corpus: Corpus, receipt: Receipt, job: Job, worker: Supervised) -> Replayed:
+    state = corpus.state
+    scripts = thaw(read_span(Layout(corpus.root), receipt.span), state.plan.clips)
+    task = Task(job, state.models[0].revisions, scripts, condemned=_condemned(corpus, receipt))
+    with tempfile.TemporaryDirectory() as name:
+        try:
+            made = worker.speak(task, Path(name), lambda _: None).result()
+        except Fault as fault:
+            raise MayaBatchError(f"Shard {receipt.index} cannot be replayed: {fault}") from fault
+        now = _sounds(staged_file(Path(name), kind) for kind in made.written.files)
+    before = _sounds(corpus.ledger.location(receipt, kind) for kind in receipt.files)
+    return Replayed(receipt, made.device, [s.id for s in scripts if now[s.id] != before.get(s.id)])
+
+
+def _condemned(corpus: Corpus, receipt: Receipt) -> dict[str, str]:
+    if REJECTED not in receipt.files:
+        return {}
+    rows = read_rows(corpus.ledger.location(receipt, REJECTED), ["id", "problem"])
+    return {row["id"]: row["problem"] for row in rows if kind_of(row["problem"]) == CONDEMNED}
+
+
+def _sounds(files: Iterable[Path]) -> dict[str, bytes | None]:
+    """A digest of each row's samples. Another FLAC library may pack them differently."""
+    return {
+        row["id"]: row["audio"] and hashlib.sha256(decode(row["audio"]["bytes"])[0].data).digest()
+        for file in files
+        for row in read_rows(file, ["id", "audio"])
+    }
