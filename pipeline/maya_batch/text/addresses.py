@@ -7,7 +7,7 @@ import regex
 from maya_batch.text.lexicon import Lexicon
 from maya_batch.text.number_words import spell
 
-_TRIGGER = re.compile(r"[.@/](?:[A-Za-z0-9][A-Za-z]|/|(?<=@))")
+_TRIGGER = re.compile("[.@/][A-Za-z0-9/]")
 _LABEL = "[A-Za-z0-9][A-Za-z0-9-]{0,62}+"
 _HOST = rf"{_LABEL}(?:\.{_LABEL}){{0,8}}"
 _DOMAINS = "com|org|net|edu|gov|in|co|io|ai|app|dev|info|biz|me|tv|uk|us|ly|xyz|COM|ORG"

@@ -10,7 +10,7 @@ from maya_batch.text.patterns import LETTER, TAG
 
 _UNUSUAL = re.compile(
     r"[^ !#-)+-Z^_a-z|~₹।॥’\u200c\u200d"
-    + "".join(f"{chr(block)}-{chr(block + 0x63)}" for block in range(0x900, 0xD80, 0x80))
+    + "".join(f"{chr(block)}-{chr(block + 0x4D)}" for block in range(0x900, 0xD80, 0x80))
     + "ৰৱੰੱୱൺ-ൿ]"
 )
 _INVISIBLE = regex.compile(
@@ -24,6 +24,8 @@ _PLAIN = str.maketrans(
 _SUPERSCRIPT = regex.compile(rf"(?P<footnote>(?<={LETTER}{{3}}|[.,]))?⁻?[⁰¹²³⁴-⁹]++")
 _NUMERAL = regex.compile(r"[\p{N}--[0-9]]", regex.V1)
 _DEGREE = regex.compile(r"(?<=[0-9] ?)[°º˚](?: (?=[CF]\b))?")
+_PILE_OF_MARKS = regex.compile(r"\p{M}{30}\K\p{M}++")  # NFC takes quadratic time to sort one
+_SHORT_TEXT = 500
 _ORNAMENT = r"""(?!°)["“”„‟«»″`*•{}\[\]\p{So}\p{Extended_Pictographic}\p{Emoji_Modifier}]\u200d?"""
 _KEPT = rf"{TAG}|(?<=[0-9] ?)\*(?= ?[0-9])"
 _DECORATION = regex.compile(rf"{TAG}(*SKIP)(*FAIL)|(?:(?!{_KEPT}){_ORNAMENT})++")
@@ -36,6 +38,8 @@ def simplify(text: str) -> str:
         text = _VARIANT.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
         text = _NUMERAL.sub(_in_ascii, _SUPERSCRIPT.sub(_power, text))
         text = _DECORATION.sub(_in_place_of_decoration, _DEGREE.sub("°", text))
+    if len(text) > _SHORT_TEXT:
+        text = _PILE_OF_MARKS.sub("", text)
     return " ".join(unicodedata.normalize("NFC", text).split())
 
 

@@ -2,7 +2,7 @@
 
 import unicodedata
 from collections import Counter
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import regex
@@ -31,9 +31,8 @@ _SPELLINGS = {
     for spelling in (lang, *spellings.split())
 }
 _QUALIFIED = regex.compile(r"(?:indian |us |uk )?([^-_( ]+)(?:[-_][\w.-]+| ?\([^()]*\))?")
-_SCRIPT = regex.compile(
-    "|".join(rf"(?P<{script}>\p{{Script={script}}})" for script in dict(_LANGUAGES.values()))
-)
+_SCRIPTS = {script for script, _ in _LANGUAGES.values()}
+_SCRIPT = regex.compile("|".join(rf"(?P<{name}>\p{{Script={name}}})" for name in _SCRIPTS))
 _WORD_INITIAL = regex.compile(rf"{TAG}|(\p{{L}})[\p{{L}}\p{{M}}]*+")
 _LATIN_WORDS_PER_NATIVE_WORD = 4  # any more, and it is English that quotes a foreign word
 
@@ -77,7 +76,16 @@ def fits_script(text: str, lang: str) -> bool:
 
 
 def _words_by_script(text: str) -> Counter[str]:
+    """How the words divide among scripts. If there is just one, it is not worth counting them."""
+    first = _SCRIPT.match(text)
+    if first and first.lastgroup and not _other_letter(first.lastgroup).search(text):
+        return Counter([first.lastgroup])
     return Counter(map(_script_of, filter(None, _WORD_INITIAL.findall(text))))
+
+
+@cache
+def _other_letter(script: str) -> regex.Pattern[str]:
+    return regex.compile(rf"[^\P{{L}}\p{{Script={script}}}]")
 
 
 @lru_cache(maxsize=4096)

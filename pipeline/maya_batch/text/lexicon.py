@@ -28,6 +28,8 @@ class Links(NamedTuple):
     per: str
     hour: str
     """As in km/h."""
+    feet: str = ""
+    """As in 5'10."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +92,7 @@ class Lexicon:
     scale_words: dict[str, str] = field(default_factory=dict)
     """Translations of the values of `short_scales`."""
     scale_stems: Words = frozenset()
-    """How scale words begin when an ending changes them."""
+    """How scale words begin, where they can take a case ending."""
     date: str = "{day} {month} {year}"
     day_suffix: str = ""
     hundreds: str = ""
@@ -104,19 +106,21 @@ class Lexicon:
     """Those that can end a sentence."""
     number_abbreviations: dict[str, str] = field(default_factory=dict)
     """Those that are abbreviations only before a digit."""
+    month_abbreviations: dict[str, str] = field(default_factory=dict)
     sentence_enders: Words = frozenset()
     """Common last words that are short enough to be taken for initials."""
 
     @cached_property
     def money_words(self) -> Words:
-        """Every word for a currency or its hundredth."""
-        names = {name for pair in self.currencies.values() for name in pair}
+        """Every word for a currency."""
+        names = {unit for unit, _ in self.currencies.values()}
         return self.currency_words | names | {self.singular.get(name, name) for name in names}
 
     @cached_property
     def amount_words(self) -> Words:
         """Words that make the number before them an amount."""
-        return self.money_words | self.scales | {self.signs["%"]}
+        hundredths = {hundredth for _, hundredth in self.currencies.values()}
+        return self.money_words | hundredths | self.scales | {self.signs["%"]}
 
     @cached_property
     def month_words(self) -> Words:

@@ -5,14 +5,14 @@ from functools import cache
 
 import regex
 
-from maya_batch.text.lexicon import Lexicon, lexicon
+from maya_batch.text.lexicon import Lexicon
 from maya_batch.text.patterns import ABBREVIATION_DOT, LETTER, WORD_END, WORD_START, any_of
 
 _CAPITALS_TRIGGER = re.compile("[A-Z][A-Z]{3}")
 _CAPITALS = regex.compile(r"(?<!\p{Latin})[A-Z]{4,}+(?:['’]S)?(?!\p{Latin})")
 _ROMAN_NUMERAL = re.compile("X{0,3}(?:IX|IV|V?I{0,3})")
 
-_PAUSE_TRIGGER = re.compile(r"[():…]|\. ?\.")
+_PAUSE_TRIGGER = re.compile(r"[():….](?:(?<!\.)| ?\.)")
 _MARK = r"(?:[()…]|\.(?: ?\.)++|(?<![\u0900-\u0dff]):|:(?![\u0900-\u0dff])-?)"  # दु:ख has a visarga
 _PAUSE = regex.compile(rf"(?<![ ,])[ ,]*+(?:{_MARK}[ ,]*+)++")
 _STOPS = tuple(".!?।॥;")
@@ -42,10 +42,7 @@ def mark_pauses(text: str) -> str:
 
 @cache
 def _abbreviations(words: Lexicon) -> tuple[re.Pattern[str], regex.Pattern[str], dict[str, str]]:
-    english_months = lexicon("en").months if words.lang == "en" else ()
-    months = {month[:n]: month for month in english_months for n in (3, 4) if month[n + 1 :]}
-    months = {short: month for short, month in months.items() if len(short) == 3 or short == "Sept"}
-    numbered = words.number_abbreviations
+    numbered, months = words.number_abbreviations, words.month_abbreviations
     expansions = words.abbreviations | words.closing_abbreviations | numbered | months
     forms = [
         rf"(?P<short>{any_of(words.abbreviations)})(?:\.|(?<=[a-zঃ])(?= ))",

@@ -1,12 +1,20 @@
 """Cuts a long text into pieces, at the places where a speaker would pause."""
 
 import re
-from collections.abc import Iterator
 
 from maya_batch.text.cuts import Cuts
 from maya_batch.text.length import FRAME_SECONDS, prior
 
-_FEWEST_WORDS = (3, 2, 0)  # the voice drifts on very short pieces, so they are a last resort
+# Which cuts to try, with the fewest words for this piece and for the last one. The voice drifts on
+# a very short piece, so that is a last resort.
+_ATTEMPTS = (
+    (Cuts.clean, 2, 3),
+    (Cuts.clean, 2, 2),
+    (Cuts.clean, 0, 2),
+    (Cuts.awkward, 0, 2),
+    (Cuts.clean, 0, 0),
+    (Cuts.awkward, 0, 0),
+)
 _NOT_SPACE = re.compile(r"\S")
 
 
@@ -33,19 +41,16 @@ def split_at_length(text: str, lang: str, limit: int) -> list[str]:
     pieces = []
     start = 0
     while len(text) - start > limit:
-        cut = start + _first_cut(Cuts(text, start, limit, lang))
+        cut = start + _best_cut(Cuts(text, start, limit, lang))
         pieces.append(text[start:cut].rstrip())
         following = _NOT_SPACE.search(text, cut)
         start = following.start() if following else len(text)
     return [*pieces, text[start:]] if start < len(text) else pieces
 
 
-def _first_cut(cuts: Cuts) -> int:
-    return next(_in_order_of_merit(cuts), None) or cuts.forced()
-
-
-def _in_order_of_merit(cuts: Cuts) -> Iterator[int]:
-    for fewest in _FEWEST_WORDS:
-        yield from (cut for cut in cuts.clean() if cuts.leaves_words(cut, fewest))
-    for fewest in _FEWEST_WORDS:
-        yield from (cut for cut in cuts.awkward() if cuts.leaves_words(cut, fewest))
+def _best_cut(cuts: Cuts) -> int:
+    for candidates, fewest_before, fewest_after in _ATTEMPTS:
+        for cut in candidates(cuts):
+            if cuts.leaves_words(cut, fewest_before, fewest_after):
+                return cut
+    return cuts.forced()

@@ -21,22 +21,23 @@ class _Reader:
     def __init__(self, words: Lexicon) -> None:
         self.words = words
         rules = [
-            identifiers.VERSION,
+            *identifiers.version_rules(),
             *money.rules(words),
             *times.rules(words),
             *dates.rules(words),
             *units.rules(words),
-            *plain.ordinal_rules(),
+            *plain.marked_rules(words),
             *identifiers.rules(words),
             *plain.rules(words),
         ]
         self._rules = [(regex.compile(pattern).match, say) for pattern, say in rules]
         self._lead = regex.compile(
-            rf"(?r){money.sign_pattern(words)}-?|\(|\^[-−]?"
+            rf"(?r){money.sign_pattern(words)}-?|\(|\^[-−]?|(?<!\S)['‘’]"
             r"|(?:[A-Z]{1,16}[-/]){1,4}[A-Z]{0,16}|[A-Za-z]{1,64}"
         )
         links = words.links
         self.links = {"-": links.range, "–": links.range, "/": links.over, ":": links.ratio}
+        self.links |= dict.fromkeys("'’′", f" {links.feet} ")
 
     def read(self, text: str, done: int, digit: int) -> tuple[int, int, str]:
         """The span and the words of the number at `digit`, which may start as early as `done`."""

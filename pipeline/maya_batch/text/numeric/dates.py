@@ -17,6 +17,7 @@ from maya_batch.text.numeric.rule import (
 from maya_batch.text.patterns import WORD_END, any_of
 
 _YEAR = "(?:1[1-9]|20)[0-9]{2}"
+_LEAP_YEAR = 2000
 _LAST_SHORT_YEAR_OF_THIS_CENTURY = 50
 _LONGEST_FUNCTION_WORD = 4  # "of 1857 was" is a year, "of 1857 people" a count
 
@@ -33,7 +34,8 @@ def rules(words: Lexicon) -> list[Rule]:
             rf"|(?P<year>{_YEAR}){mark}{month}(?P=mark){day}){end}(?:T(?=[0-9]))?{suffix}",
             _date,
         ),
-        Rule(rf"(?P<decade>{_YEAR}(?<=0)|[1-9]0)['’]?s{WORD_END}", _decade),
+        Rule(rf"(?P<day>[0-9]{{2}})/(?P<month>0[1-9]){NUMBER_ENDS}{suffix}", _day_and_month),
+        Rule(rf"['‘’]?(?P<decade>{_YEAR}(?<=0)|[1-9]0)['’]?s{WORD_END}", _decade),
         Rule(rf"(?P<first>{_YEAR})[-–/](?P<last>[0-9]{{2}}){NUMBER_ENDS}(?!-[0-9]){suffix}", _span),
         Rule(
             rf"(?P<first>{_YEAR})(?P<link> ?{DASH} ?|{link})(?P<last>{_YEAR}){NUMBER_ENDS}"
@@ -53,12 +55,20 @@ def _date(match: Match, words: Lexicon) -> str | None:
         date = datetime.date(full_year, int(match["month"]), int(match["day"]))
     except ValueError:
         return None if short and match["mark"] == "." else spell(match[0], words)
-    spoken = words.date.format(
-        day=attach(cardinal(date.day, words), words.day_suffix, words),
-        month=words.months[date.month - 1],
-        year=year(date.year, words),
-    )
-    return attach(spoken, match["suffix"], words)
+    return attach(_in_words(date, year(date.year, words), words), match["suffix"], words)
+
+
+def _day_and_month(match: Match, words: Lexicon) -> str | None:
+    try:
+        date = datetime.date(_LEAP_YEAR, int(match["month"]), int(match["day"]))
+    except ValueError:
+        return None
+    return attach(_in_words(date, "", words), match["suffix"], words)
+
+
+def _in_words(date: datetime.date, spoken_year: str, words: Lexicon) -> str:
+    day = attach(cardinal(date.day, words), words.day_suffix, words)
+    return words.date.format(day=day, month=words.months[date.month - 1], year=spoken_year).strip()
 
 
 def _decade(match: Match, _: Lexicon) -> str:
@@ -98,7 +108,7 @@ def _lone_year(match: Match, words: Lexicon) -> str | None:
 
 
 def _has_year_cue(match: Match, number: int, words: Lexicon) -> bool:
-    before, earlier, *_ = [*words_before(match, words), "", ""]
+    before, earlier, *_ = [*words_before(match, words, 2), "", ""]
     after = match["suffix"] or word_after(match)
     return (
         before in words.year_cues_before

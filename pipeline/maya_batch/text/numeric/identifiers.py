@@ -6,6 +6,7 @@ from maya_batch.text.lexicon import Lexicon
 from maya_batch.text.number_words import attach, cardinal, spell
 from maya_batch.text.numeric.rule import (
     DASH,
+    NEAR_WORDS,
     NUMBER_ENDS,
     Match,
     Rule,
@@ -15,29 +16,30 @@ from maya_batch.text.numeric.rule import (
     words_before,
 )
 
+_DOTTED = r"(?P<parts>[0-9]{1,6}(?:\.[0-9]{1,6}){2,7})(?![0-9])"
 _DIGITS = regex.compile("[0-9]+")
-_WORD_WITH_NUMBER = regex.compile(r"[A-Za-z]*[a-z]{2}[A-Za-z]{2,}[0-9]+|[0-9]+[A-Z]?[a-z]{3,}")
-_NAME_WITH_NUMBER = regex.compile(r"[A-Za-z]*[A-Z][a-z]{2,}[0-9]{1,4}|[A-Z]+-[0-9]{1,3}")
+_WORD_AND_NUMBER = regex.compile(
+    r"[A-Za-z]*[A-Z][a-z]{2,}[0-9]{1,4}|[a-z]{4,}[0-9]+|[A-Z]+-[0-9]{1,3}|[0-9]+[A-Z]?[a-z]{3,}"
+)
 _IN_RANGE = regex.compile(rf"(?<=[0-9] ?{DASH} ?)[0-9]|[0-9]++ ?{DASH} ?[0-9]")
 _PHONE_DIGITS = 10
 _POSTCODE_DIGITS = 6
 _SHORTEST_CODE = 5
 
-VERSION = Rule(
-    r"(?:(?<![A-Za-z])(?P<v>[Vv])(?=[0-9]+\.[0-9])|(?<=(?i:version) ))"
-    r"(?P<parts>[0-9]{1,4}(?:\.[0-9]{1,4}){2,5})(?![0-9])",
-    lambda match, words: _dotted(match, words),
-)
-"""A version that is marked as one, and so is no date."""
+
+def version_rules() -> list[Rule]:
+    """The rule for a version that is marked as one, and so is no date."""
+    marked = r"(?:(?<![A-Za-z])[Vv]|(?<=(?i:version) ))"
+    return [Rule(marked + _DOTTED, _dotted)]
 
 
 def rules(words: Lexicon) -> list[Rule]:
     """The rules for identifiers, the most particular first."""
     suffix = suffix_pattern(words)
-    first_group = r"(?:\([0-9]{1,5}\) ?-?|[0-9]{1,12}(?:[ -]| ?\([0-9]{1,5}\) ?))"
+    first_group = r"(?:\([0-9]{1,5}\) ?-?|[0-9]{1,9}(?:[ -]| ?\([0-9]{1,5}\) ?))"
     groups = rf"{first_group}[0-9]{{1,12}}(?:[ -][0-9]{{2,12}}|-[0-9]){{0,7}}"
     return [
-        Rule(r"(?P<parts>[0-9]{1,6}(?:\.[0-9]{1,6}){2,7})(?![0-9])", _dotted),
+        Rule(_DOTTED, _dotted),
         Rule(rf"(?P<groups>{groups}){NUMBER_ENDS}(?![A-Za-z%°]){suffix}", _groups),
         Rule(r"(?<![A-Za-z0-9])[A-Z0-9]{1,16}(?:[-/][A-Z0-9]{1,16}){1,7}(?![A-Za-z0-9])", _parted),
         Rule(r"(?<![A-Za-z0-9])[A-Za-z0-9]{5,64}+(?![A-Za-z0-9]|[.,:][0-9])", _code),
@@ -77,17 +79,14 @@ def _parted(match: Match, words: Lexicon) -> str | None:
     """A code in several parts, such as KA-01-AB-1234. F-16 and 5G/4G are none."""
     digits = sum(map(str.isdigit, match[0]))
     has_letter = any(map(str.isalpha, match[0]))
-    if digits < 3 or not has_letter or _NAME_WITH_NUMBER.fullmatch(match[0]):
+    if digits < 3 or not has_letter or _is_word_and_number(match[0], words):
         return None
     return spell(match[0], words)
 
 
 def _code(match: Match, words: Lexicon) -> str | None:
-    """Letters and digits mixed, unless they are a word and a number that lack a space."""
     code = match[0]
-    if code.isdigit() or _WORD_WITH_NUMBER.fullmatch(code) or _NAME_WITH_NUMBER.fullmatch(code):
-        return None
-    return spell(code, words)
+    return None if code.isdigit() or _is_word_and_number(code, words) else spell(code, words)
 
 
 def _digit_run(match: Match, words: Lexicon) -> str | None:
@@ -104,23 +103,29 @@ def _digit_run(match: Match, words: Lexicon) -> str | None:
     return attach(spell(digits, words), match["suffix"], words)
 
 
+def _is_word_and_number(written: str, words: Lexicon) -> bool:
+    """Whether `written` only lacks a space, as Covid19, 10days, F-16 and FY2025-26 do."""
+    label = written.rstrip("0123456789-").lower()
+    return label in words.year_cues_before or bool(_WORD_AND_NUMBER.fullmatch(written))
+
+
 def _has_cue(match: Match, words: Lexicon) -> bool:
-    near = [*reversed(words_before(match, words)), *words_after(match)]
-    if words.identifier_cues.isdisjoint(near):
+    before, after = words_before(match, words, NEAR_WORDS + 1), words_after(match)
+    cues = words.identifier_cues.intersection(before[:NEAR_WORDS] + after)
+    if not cues:
         return False
-    around = match.string[max(0, match.start() - 64) : match.end() + 64].lower()
-    return any(
-        cue in words.identifier_cues
-        and not any(cue in phrase and phrase in around for phrase in words.count_phrases)
-        for cue in near
-    )
+    around = " ".join([*reversed(before), "|", *after])
+    counts = [phrase for phrase in words.count_phrases if phrase in around]
+    return any(not any(cue in phrase for phrase in counts) for cue in cues)
 
 
 def _is_amount(match: Match, words: Lexicon) -> bool:
     """Whether a currency is named next to the number, or next to the other end of its range."""
     first, second, third, *_ = [*words_after(match), "", "", ""]
+    before, earlier, *_ = [*words_before(match, words), "", ""]
+    ends_another_amount = earlier[-1:].isdigit() or earlier in words.scales
     return (
         first in words.amount_words
         or (first == words.links.range.strip() and second.isdigit() and third in words.money_words)
-        or not words.money_words.isdisjoint(words_before(match, words)[:1])
+        or (before in words.money_words and not ends_another_amount)
     )

@@ -3,7 +3,7 @@
 from maya_batch.text.lexicon import Lexicon, rewrite
 from maya_batch.text.number_words import NUMBER, attach, counted, decimal
 from maya_batch.text.numeric.rule import DASH, NUMBER_ENDS, Match, Rule, suffix_pattern
-from maya_batch.text.numeric.units import per_unit
+from maya_batch.text.numeric.units import PER, say_per
 from maya_batch.text.patterns import ABBREVIATION_DOT, LETTER, WORD_END, WORD_START, any_of
 
 
@@ -15,14 +15,13 @@ def sign_pattern(words: Lexicon) -> str:
 def rules(words: Lexicon) -> list[Rule]:
     """The rules for money: a range, a sign in front, and a sign behind."""
     sign, amount = sign_pattern(words), f"(?P<amount>{NUMBER})"
-    native_scales = [word for word in words.scales | words.scale_stems if not word.isascii()]
+    short_scale = rf"{any_of(words.short_scales)}(?![0-9]|-{LETTER})"
     scale = (
-        rf"(?: ?(?P<scale>(?i:{any_of(words.scales)})|{any_of(words.short_scales)}){WORD_END}"
-        rf"| ?(?P<inflected>{any_of(native_scales)}{LETTER}++))"
+        rf"(?: ?(?P<scale>(?i:{any_of(words.scales)})|{short_scale}){WORD_END}"
+        rf"| ?(?P<inflected>{any_of(words.scale_stems)}{LETTER}++))"
     )
     named_again = rf"(?: (?P<name>{any_of(words.money_words)}){WORD_END})?"
-    per = rf"(?:/(?P<per>\p{{L}}{LETTER}*+))?"
-    ending = rf"(?:/-)?{named_again}{per}{suffix_pattern(words)}"
+    ending = rf"(?:/-)?{named_again}{PER}{suffix_pattern(words)}"
     low, to = f"(?P<low>{NUMBER})", any_of([words.links.range])
     return [
         Rule(rf"{sign}{low}(?:{DASH}| {DASH} ){amount}{NUMBER_ENDS}{scale}?{ending}", _money),
@@ -54,9 +53,7 @@ def _money(match: Match, words: Lexicon) -> str | None:
         spoken = f"{unit} {spoken}"
     if parts.get("minus"):
         spoken = f"{words.signs['−']} {spoken}"
-    if per := parts["per"]:
-        spoken += f" {words.links.per} {per_unit(per, words)}"
-    return attach(spoken, parts["suffix"], words)
+    return attach(spoken + say_per(match, words), parts["suffix"], words)
 
 
 def _scaled(amount: str, scale: str, words: Lexicon) -> str:

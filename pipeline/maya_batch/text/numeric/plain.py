@@ -1,15 +1,16 @@
 """Ordinals, fractions, powers, and any number that no other rule has claimed."""
 
 from maya_batch.text.lexicon import Lexicon, lexicon, rewrite
-from maya_batch.text.number_words import NUMBER, attach, cardinal, decimal
+from maya_batch.text.number_words import NUMBER, attach, cardinal, decimal, singular
 from maya_batch.text.numeric.rule import NUMBER_ENDS, Match, Rule, suffix_pattern, word_after
+from maya_batch.text.numeric.units import unit_name, unit_pattern
 from maya_batch.text.patterns import WORD_END, any_of
 
 _ENGLISH_PARTS = {2: ("half", "halves"), 4: ("quarter", "quarters")}
 _NAMED_DENOMINATORS = {*range(2, 11), 16, 100}
 
 
-def ordinal_rules() -> list[Rule]:
+def marked_rules(words: Lexicon) -> list[Rule]:
     """The rules for English ordinals, fractions and powers, which must not be taken for codes."""
     ordinal = any_of(lexicon("en").suffixes)
     fraction = "(?P<top>[1-9][0-9]?)/(?P<bottom>[1-9][0-9]{0,2})"
@@ -17,7 +18,7 @@ def ordinal_rules() -> list[Rule]:
         Rule(rf"(?P<amount>{NUMBER})(?P<suffix>{ordinal}){WORD_END}(?![0-9])", _english_ordinal),
         Rule(
             rf"(?<!/)(?:(?P<whole>[0-9]{{1,3}})[ -])?{fraction}{NUMBER_ENDS}"
-            rf"(?:{ordinal}s?{WORD_END})?",
+            rf"(?:{ordinal}s?{WORD_END})?{unit_pattern(words)}?",
             _fraction,
         ),
         Rule(rf"\^(?P<minus>[-−])?(?P<amount>{NUMBER})", _power),
@@ -42,9 +43,10 @@ def _fraction(match: Match, words: Lexicon) -> str | None:
     spoken = cardinal(top, words) + words.links.over + cardinal(bottom, words)
     if words.lang == "en" and bottom in _NAMED_DENOMINATORS:
         spoken = _english_fraction(top, bottom, words, after_whole=bool(match["whole"]))
+    unit = unit_name(match["unit"], words) if match["unit"] else ""
     if match["whole"]:
-        return f"{decimal(match['whole'], words)} {words.signs['&']} {spoken}"
-    return spoken
+        return f"{decimal(match['whole'], words)} {words.signs['&']} {spoken} {unit}".rstrip()
+    return f"{spoken} {singular(unit, words)}".rstrip()
 
 
 def _english_fraction(top: int, bottom: int, words: Lexicon, *, after_whole: bool) -> str:

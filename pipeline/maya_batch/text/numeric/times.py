@@ -14,13 +14,14 @@ def rules(words: Lexicon) -> list[Rule]:
     """The rules for times: with a.m. or p.m., with a colon, or with a dot and "o'clock"."""
     hour12, hour24 = "(?:1[0-2]|0?[1-9])", "(?P<hour>2[0-4]|[01]?[0-9])"
     minute, second = "(?P<minute>[0-5][0-9])", "(?::(?P<second>[0-5][0-9]))?"
-    half = rf" ?(?P<half>[AaPp])(?:[Mm]{WORD_END}|\. ?[Mm]{WORD_END}{ABBREVIATION_DOT})"
+    half = rf" ?(?P<half>[AaPp])(?:[Mm]{WORD_END}(?![0-9])|\. ?[Mm]{WORD_END}{ABBREVIATION_DOT})"
     oclock = rf" ?(?P<oclock>{any_of(words.oclock_words)}{LETTER}*+)"
     ending = rf"(?:{oclock})?{suffix_pattern(words)}"
+    military = rf"(?<=[0-9]{{2}}:[0-9]{{2}}) ?(?:hrs|hours){WORD_END}"
     until = rf"(?:(?P<from>{hour12})(?: ?{DASH} ?|{any_of([words.links.range])}))?"
     patterns = [
         rf"{until}(?P<hour>{hour12})(?:[:.]{minute}{second})?{half}{ending}",
-        rf"{hour24}:{minute}{second}(?![0-9]|:[0-9])(?:{half}| ?(?:hrs|hours){WORD_END})?{ending}",
+        rf"{hour24}:{minute}{second}(?![0-9]|:[0-9])(?:{half}|{military})?{ending}",
     ]
     rules = [Rule(pattern, _time) for pattern in patterns]
     return [*rules, Rule(rf"{hour24}\.{minute}{oclock}", _dotted_time)]
@@ -71,7 +72,7 @@ def _indian_clock(hour: int, minute: int, oclock: str, words: Lexicon) -> str:
 
 def _has_day_part(match: Match, words: Lexicon) -> bool:
     stems = (*words.day_parts, *words.day_part_words)
-    return any(word.startswith(stems) for word in words_before(match, words)[:2])
+    return any(word.startswith(stems) for word in words_before(match, words, 2))
 
 
 def _day_part(first: int, last: int, half: str, words: Lexicon) -> str:

@@ -5,39 +5,42 @@ from maya_batch.text.number_words import NUMBER, attach, counted, singular, spel
 from maya_batch.text.numeric.rule import Match, Rule, suffix_pattern
 from maya_batch.text.patterns import ABBREVIATION_DOT, LETTER, WORD_END, any_of
 
+PER = rf"(?:/(?P<per>\p{{L}}{LETTER}*+))?"
+"""The optional end of km/h or ₹50/kg, which `say_per` says."""
+
 _HOUR = ("h", "hr")
 
 
 def rules(words: Lexicon) -> list[Rule]:
     """The rule for measurements."""
+    pattern = rf"(?P<amount>{NUMBER}){unit_pattern(words)}{PER}{suffix_pattern(words)}"
+    return [Rule(pattern, _measurement)]
+
+
+def unit_pattern(words: Lexicon) -> str:
+    """A unit after a number, as the group `unit`. The V of "3 V-shaped" is none."""
     units = any_of([*words.units, *words.unit_spellings])
-    dot = rf"(?:(?<=\.{LETTER}++){ABBREVIATION_DOT})?"  # the last of several, as in कि.मी.
-    unit = rf"(?P<unit>{units}){WORD_END}(?![0-9]|(?<=[ -].)[-'’&.]{LETTER}){dot}"
-    per = rf"(?:/(?P<per>\p{{L}}{LETTER}*+))?"
-    return [
-        Rule(
-            rf"(?P<amount>{NUMBER})(?:[ -]?{unit}| ?(?P<sign>[%°])){per}{suffix_pattern(words)}",
-            _measurement,
-        )
-    ]
+    ends = rf"{WORD_END}(?![0-9]|(?<=[ -].)[-'’&.]{LETTER})"
+    dot = rf"(?:(?<=\.{LETTER}+){ABBREVIATION_DOT})?"  # the last of several, as in कि.मी.
+    return rf"(?:[ -]?(?P<unit>{units}){ends}{dot}| ?(?P<unit>[%°]))"
 
 
-def per_unit(written: str, words: Lexicon) -> str:
-    """What is said for the word after a slash, as in km/h or ₹50/kg."""
-    if written in _HOUR:
-        return words.links.hour
-    is_unit = written in words.units or written in words.unit_spellings
-    return singular(_name(written, words), words) if is_unit else written
+def unit_name(written: str, words: Lexicon) -> str:
+    """A unit in the plural, or in letter names where the language has no word for it."""
+    unit = words.unit_spellings.get(written, written)
+    return words.units.get(unit) or words.signs.get(unit) or spell(unit, words, " ")
+
+
+def say_per(match: Match, words: Lexicon) -> str:
+    """The words for `PER`, with the space before them."""
+    per = match["per"]
+    if per in _HOUR:
+        per = words.links.hour
+    elif per in words.units or per in words.unit_spellings:
+        per = singular(unit_name(per, words), words)
+    return f" {words.links.per} {per}" if per else ""
 
 
 def _measurement(match: Match, words: Lexicon) -> str:
-    name = words.signs[match["sign"]] if match["sign"] else _name(match["unit"], words)
-    spoken = counted(match["amount"], name, words)
-    if match["per"]:
-        spoken += f" {words.links.per} {per_unit(match['per'], words)}"
-    return attach(spoken, match["suffix"], words)
-
-
-def _name(written: str, words: Lexicon) -> str:
-    unit = words.unit_spellings.get(written, written)
-    return words.units[unit] or spell(unit, words, " ")
+    spoken = counted(match["amount"], unit_name(match["unit"], words), words)
+    return attach(spoken + say_per(match, words), match["suffix"], words)
