@@ -93,11 +93,23 @@ def test_a_spoilt_file_is_refused_with_its_cause(saved, name, content, cause):
         ["Hello, there.", "Send a letter, text, or call.", "Then wait, rest, and sleep."],
         ["Good morning.", "Text", "Good night."],
         ["वह घर गया | फिर सो गया |", "सुबह हुई | वह उठा |"],
+        ["Hello there.", "Try email, text, voice, or a long letter.", "Good night."],
+        ["Yes | No"],
         ["Voice, tone, pace.", "All of them matter."],
     ],
 )
 def test_prose_is_not_mistaken_for_another_format(saved, lines):
     assert texts(saved("prose.txt", "\n".join(lines))) == lines
+
+
+@pytest.mark.parametrize("row_id", ["greeting", "LJ001-0001 ", "wavs/my clip 1.wav", "नमस्ते"])
+def test_an_ljspeech_id_is_not_spoken(saved, row_id):
+    assert texts(saved("list.txt", f"{row_id}|Good morning.\n")) == ["Good morning."]
+
+
+def test_lines_that_are_arrays_are_not_spoken(saved):
+    rows, bad = read(saved("t.jsonl", '["a1", "One."]\n["a2", "Two."]\n'))
+    assert (len(rows), len(bad)) == (0, 2)
 
 
 def test_the_format_can_be_forced(saved):

@@ -19,8 +19,11 @@ _DELIMITERS = "\t,;|"
 _TABLE_SUFFIXES = (".csv", ".tsv", ".psv", ".tab")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_LINE = re.compile(r"""\s*\{\s*["'].*?["']\s*:""")
+_ARRAY_LINE = re.compile(r'\s*\[\s*["{].*["}\d]\s*\]\s*')
 _JSON_DOCUMENT = re.compile(r"""\s*(\[\s*(\{|"[^"\n]*"\s*[,\]]|\]\s*$)|\{[ \t]*\n)""")
-_LJSPEECH_LINE = re.compile(r"\s*[^\s|,;]*[\w]\s*\|.*\w")
+_LJSPEECH_LINE = re.compile(  # an id, then a pipe that is not standing in for a danda
+    r"\s*([^\s|,;]{1,200}\|(?!\s)|[A-Za-z_./ -]{0,99}\d[\w./-]{0,99}\s*\|).*\w"
+)
 _SENTENCE = re.compile(r"\w{4}[.!?]$|[।॥]|\s\S+[.!?\"”]$|(\S+\s+){5}")
 
 
@@ -47,6 +50,8 @@ def read_text(
 
 
 def _json_kind(start: str, head: list[Line], suffix: str) -> str | None:
+    if len(head) > 1 and _ARRAY_LINE.fullmatch(head[0].text):
+        return "jsonl"  # its rows are arrays, whose strings are not all texts
     if _JSON_DOCUMENT.match(start) or (suffix == ".json" and start.lstrip().startswith("[")):
         return "json"
     if not head or not _JSON_LINE.match(head[0].text):
@@ -71,16 +76,16 @@ def _is_header(
     header: Header, above: list[Line], below: list[Line], columns: Columns, is_table: bool
 ) -> bool:
     """Prose may hold the word `text` between commas, and so may a row under another header."""
-    if len(columns.fields(header.names)) > 1:
-        return True
     width = len(header.names)
     if width == 1:
         return not above or (is_table and len(above) <= 3)
+    several = len(columns.fields(header.names)) > 1
     titled = all(sum(map(bool, split_line(line.text, header.delimiter))) < width for line in above)
-    fitting = sum(len(split_line(line.text, header.delimiter)) == width for line in below)
     if is_table or header.delimiter == "\t":
-        return titled
-    return titled and 2 * fitting > len(below) and not _has_prose(header.names)
+        return several or titled
+    fitting = sum(len(split_line(line.text, header.delimiter)) == width for line in below)
+    signs = [several, 2 * fitting > len(below), not _has_prose(header.names)]
+    return (several or titled) and sum(signs) >= 2
 
 
 def _mention_titles(head: list[Line], header: Header, warn: Warn) -> None:

@@ -22,7 +22,7 @@ from maya_batch.settings.table import SETTINGS
 from maya_batch.text.length import FRAME_SECONDS, expected_frames
 from maya_batch.wording import counted, listed
 
-_FLAC_BYTES_PER_SAMPLE = 1.3  # speech keeps about two thirds of its 16 bits
+_FLAC_BYTES_PER_SAMPLE = 1.2  # the Piper example takes 1.1
 _CODE_BYTES_PER_SECOND = 32 * 2 / FRAME_SECONDS
 
 

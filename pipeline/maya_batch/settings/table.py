@@ -50,7 +50,7 @@ def _number(key: str, check: Number, help: str) -> Setting:
     return Setting(key, check, "N" if check.whole else "X", help)
 
 
-GROUPS: dict[str, tuple[Setting, ...]] = {
+_GROUPS: dict[str, tuple[Setting, ...]] = {
     "Model": (
         _model("model", "A Maya hub id or folder, or FAMILY:NAME such as piper:VOICE."),
         _model("codec", "The Mimi codec: a hub id or folder."),
@@ -118,7 +118,7 @@ GROUPS: dict[str, tuple[Setting, ...]] = {
         _switch("trust_remote_code", "Let a recogniser run code from its repository."),
     ),
 }
-SETTINGS = {setting.key: setting for group in GROUPS.values() for setting in group}
+SETTINGS = {setting.key: setting for group in _GROUPS.values() for setting in group}
 
 
 def lookup(name: str, value: Any) -> tuple[Setting, Any] | None:
