@@ -3,13 +3,14 @@ import shutil
 from dataclasses import replace
 from itertools import pairwise
 
+import huggingface_hub.errors
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
 
 import maya_batch
 from maya_batch.corpus.reader import open_corpus
-from maya_batch.engines import hub, kyutai
+from maya_batch.engines import kyutai
 from maya_batch.engines.base import EngineOptions, Piece, Sampling, Voice
 from maya_batch.errors import DeviceMemoryError, InputError, ModelError
 from tests.engines.contract import EngineContract, speak
@@ -89,17 +90,22 @@ def test_a_voice_can_be_a_file(engine, tmp_path):
 
 
 def test_any_other_voice_comes_from_the_voice_repository(engine, tmp_path, monkeypatch):
-    write_voice(tmp_path / f"ears/p003/joy.wav{SUFFIX}", seed=0)
-    asked = []
+    class NotFound(huggingface_hub.errors.RemoteEntryNotFoundError):
+        def __init__(self):
+            pass
 
-    def fetch(source, patterns, **_):
-        asked.append((source, patterns))
-        return hub.ModelFiles(tmp_path, "commit")
+    def download(repo, name):
+        if name.startswith("unreachable"):
+            raise huggingface_hub.errors.LocalEntryNotFoundError("no network")
+        if (repo, name) != ("kyutai/tts-voices", f"ears/p003/joy.wav{SUFFIX}"):
+            raise NotFound
+        return write_voice(tmp_path / name, seed=0)
 
-    monkeypatch.setattr(hub, "fetch", fetch)
+    monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     assert np.array_equal(say(engine, voice=Voice("ears/p003/joy.wav")).codes, say(engine).codes)
-    assert asked == [("kyutai/tts-voices", [f"ears/p003/joy.wav{SUFFIX}"])]
     assert "Did you mean vctk/p225_023.wav?" in say(engine, voice=Voice("vctk/p225_023")).problem
+    with pytest.raises(ModelError, match="Check the network"):
+        say(engine, voice=Voice("unreachable/voice.wav"))
 
 
 def test_what_cannot_be_spoken_is_refused_and_the_rest_goes_on(engine, tmp_path):

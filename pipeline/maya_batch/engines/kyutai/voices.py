@@ -1,6 +1,5 @@
 """Kyutai's voices: embeddings from its voice repository, or files of the user's."""
 
-import glob
 import re
 from pathlib import Path
 
@@ -57,11 +56,26 @@ def _find(name: str, checkpoint: Checkpoint) -> Path:
         local = checkpoint.folder / LOCAL_FOLDER / inside
         if local.is_file():
             return local
-        ways_on = f"With no network, put that voice at {local}."
-        path = hub.fetch(REPOSITORY, [glob.escape(inside)], ways_on=ways_on).folder / inside
-        if path.is_file():
+        if path := _from_repository(inside, local):
             return path
     raise Refusal(
         f"there is no voice {quoted(name)}: give a path in {REPOSITORY} or a .safetensors file."
         + did_you_mean(name, (voice.name for voice in VOICES))
     )
+
+
+def _from_repository(inside: str, local: Path) -> Path | None:
+    """None only where the hub says that there is no such file: an outage must not reject rows."""
+    from huggingface_hub import errors, hf_hub_download
+
+    if folder := hub.cached(REPOSITORY, [inside]):
+        return folder / inside
+    try:
+        return Path(hf_hub_download(REPOSITORY, inside))
+    except errors.RemoteEntryNotFoundError:
+        return None
+    except Exception as error:  # the client raises its own, its HTTP library's and OS errors
+        raise ModelError(
+            f"Cannot download {inside} from {REPOSITORY} ({type(error).__name__}). "
+            f"Check the network, or put that file at {local}."
+        ) from error
