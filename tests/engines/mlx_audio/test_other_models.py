@@ -15,7 +15,7 @@ from tests.engines.contract import speak
 
 pytest.importorskip("mlx_audio.tts", reason="needs the extra mlx-audio")
 
-SETUP = Setup({}, "CPU", "as stored", 1, 60.0, 24_000, 0.08)
+SETUP = Setup({}, "CPU", "fp32", 1, 60.0, 24_000, 0.08)
 PIECE = Piece("Yes.", "en", Voice("default", mode="plain"), seed=1)
 
 

@@ -12,6 +12,7 @@ from maya_batch.errors import InputError, ModelError
 from maya_batch.text.length import FRAME_SECONDS
 
 _CONFIG = "config.json"
+_PRECISION = "its stored precision"
 _USUAL_SAMPLE_RATE = 24_000
 _SHARD_SECONDS = 120.0
 _CACHE_BYTES = memory.GB
@@ -50,7 +51,7 @@ def load(options: EngineOptions) -> Engine:
 
 
 def _prepare(options: EngineOptions) -> tuple[Setup, Path]:
-    if options.precision or options.codec or options.speaker_encoder:
+    if options.precision not in (None, _PRECISION) or options.codec or options.speaker_encoder:
         raise InputError(
             "An mlx-audio model runs as it is stored, with its own codec. Drop --precision, "
             "--codec and --speaker-encoder; for fewer bits, name a quantised copy of the model."
@@ -67,7 +68,7 @@ def _prepare(options: EngineOptions) -> tuple[Setup, Path]:
     setup = Setup(
         revisions={"model": files.commit or hub.fingerprint(_visible_files(files.folder))},
         device=device.name,
-        precision="as stored",
+        precision=_PRECISION,
         batch_size=1,
         shard_seconds=_SHARD_SECONDS,
         sample_rate=config.get("sample_rate") or config.get("sampling_rate") or _USUAL_SAMPLE_RATE,
