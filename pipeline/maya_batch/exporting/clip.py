@@ -46,7 +46,10 @@ class Clip:
     def source_key(self) -> str:
         """A name of `[a-z0-9_-]` for this stretch of speech, the same in every export."""
         row = self.row
-        digest = stable_hash("clip", row["id"], row["voice"], row["seed"])
+        # More than the id, so that exports of different corpora can be pooled.
+        digest = stable_hash(
+            "clip", row["id"], row["text"], row["voice"], row["seed"], row["model"]
+        )
         piece = "" if self.piece is None else f"-p{self.piece:04d}"
         return f"{slug(row['id'])}-{digest:016x}{piece}"
 

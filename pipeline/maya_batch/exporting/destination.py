@@ -5,6 +5,7 @@ import json
 import os
 import shutil
 import tempfile
+import unicodedata
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -55,6 +56,8 @@ def write_receipt(folder: Path, facts: Mapping[str, Any]) -> None:
 
 
 def _problem(output: Path, overwrite: bool) -> str | None:
+    if any(unicodedata.category(char) in ("Cc", "Cs") for char in str(output)):
+        return "readers cannot take a path that is not plain text on one line. Give -o another."
     if not output.exists():
         return None
     if not output.is_dir():

@@ -10,6 +10,7 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
+import soundfile
 from tqdm import tqdm
 
 from maya_batch.corpus.files import DiskError
@@ -29,6 +30,7 @@ from maya_batch.exporting.selection import Selection
 from maya_batch.exporting.summary import ExportSummary
 from maya_batch.wording import listed, printable
 
+_DISK_FAULTS = (OSError, sqlite3.OperationalError, soundfile.LibsndfileError)
 _MOST_THREADS = 16  # beyond this, the one thread that reads and writes is the limit
 
 
@@ -62,7 +64,7 @@ def run_export(source: Path, output: Path, options: ExportOptions) -> ExportSumm
             raise _nothing_to_export(corpus, selection.left_out)
         with staged(output, options.overwrite) as folder:
             return _fill(Target(folder, output, options), corpus, selection, renderer)
-    except (OSError, sqlite3.OperationalError) as error:
+    except _DISK_FAULTS as error:
         raise DiskError(
             f"Cannot write {printable(str(output))}: {error}. Nothing there was changed. "
             "Check the disk's free space and the folder's permissions."
