@@ -1,0 +1,69 @@
+"""The Qwen3 decoder that turns text and earlier frames into the state of the next frame."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import mlx.core as mx
+
+from maya_batch.engines.maya.geometry import LM, Geometry
+from maya_batch.engines.maya.ops import Ops
+from maya_batch.engines.maya.weights import Linear, Weights
+
+Attention = Callable[[int, mx.array, mx.array, mx.array], mx.array]
+"""(layer, qkv, q_norm, k_norm) -> attended values. A cache makes one for the rows of a pass."""
+
+
+@dataclass(frozen=True)
+class _Layer:
+    input_layernorm: mx.array
+    qkv_proj: Linear
+    q_norm: mx.array
+    k_norm: mx.array
+    o_proj: Linear
+    post_attention_layernorm: mx.array
+    gate_up_proj: Linear
+    down_proj: Linear
+
+    @classmethod
+    def load(cls, weights: Weights, index: int) -> "_Layer":
+        prefix, dtype = f"{LM}layers.{index}.", weights.backbone_dtype
+
+        def norm(name: str) -> mx.array:
+            return weights.take(f"{prefix}{name}.weight", dtype)
+
+        def projection(block: str, *parts: str) -> Linear:
+            return weights.projection(dtype, *(f"{prefix}{block}.{part}_proj" for part in parts))
+
+        return cls(
+            norm("input_layernorm"),
+            projection("self_attn", "q", "k", "v"),
+            norm("self_attn.q_norm"),
+            norm("self_attn.k_norm"),
+            projection("self_attn", "o"),
+            norm("post_attention_layernorm"),
+            projection("mlp", "gate", "up"),
+            projection("mlp", "down"),
+        )
+
+
+class Backbone:
+    """Rows are positions, of any seats in any order; only attention knows whose they are."""
+
+    def __init__(self, weights: Weights, geometry: Geometry, ops: Ops) -> None:
+        dtype = weights.backbone_dtype
+        self._ops, self._eps = ops, geometry.norm_eps
+        self._layers = [_Layer.load(weights, index) for index in range(geometry.layers)]
+        self._next_norms = [layer.input_layernorm for layer in self._layers[1:]]
+        self._next_norms.append(weights.take(f"{LM}norm.weight", dtype))
+        self.cb0_head = Linear(weights.take("backbone.cb0_head.weight", dtype))
+
+    def __call__(self, x: mx.array, attend: Attention) -> mx.array:
+        """[rows, hidden] -> the normalised state that both heads read."""
+        ops = self._ops
+        y = mx.fast.rms_norm(x, self._layers[0].input_layernorm, self._eps)
+        for index, layer in enumerate(self._layers):
+            delta = layer.o_proj(attend(index, layer.qkv_proj(y), layer.q_norm, layer.k_norm))
+            x, y = ops.add_rms_norm(x, delta, layer.post_attention_layernorm, self._eps)
+            delta = layer.down_proj(ops.swiglu(layer.gate_up_proj(y)))
+            x, y = ops.add_rms_norm(x, delta, self._next_norms[index], self._eps)
+        return y

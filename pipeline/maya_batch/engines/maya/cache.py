@@ -1,0 +1,183 @@
+"""The backbone's keys and values: what a cache must do, and the one built from MLX's own ops."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol
+
+import mlx.core as mx
+import numpy as np
+from numpy.typing import NDArray
+
+from maya_batch.engines.maya.backbone import Attention
+from maya_batch.engines.maya.geometry import Geometry
+
+_SPAN_STEP = 64
+
+
+class Run(NamedTuple):
+    """Consecutive positions of one seat."""
+
+    seat: int
+    start: int
+    length: int
+
+
+class Cache(Protocol):
+    """Fixed buffers in which each seat has its own positions. An empty seat is at position 0."""
+
+    arrays: list[mx.array]
+    """The buffers. The list is changed in place, so that a compiled step can follow it."""
+
+    def arrange(self, needs: Sequence[int], seats: int, most_positions: int) -> int:
+        """Empty the cache and size it for pieces with these needs. Returns the seats it can fill."""
+
+    def claim(self, seat: int, positions: int) -> bool:
+        """Set aside room for a piece, if there is any."""
+
+    def release(self, seat: int) -> None:
+        """Give a seat's room back."""
+
+    def move(self, source: int, target: int) -> None:
+        """Put a running piece in another, empty seat."""
+
+    def snapshot(self, seat: int, length: int) -> mx.array:
+        """A copy of a seat's first positions."""
+
+    def restore(self, seats: Sequence[int], snapshots: Sequence[mx.array]) -> None:
+        """Begin each seat with a snapshot."""
+
+    def prefilling(self, runs: Sequence[Run], rows: int) -> Attention:
+        """Attention for `runs` laid end to end, the last position repeated to fill `rows`."""
+
+    def commit(self, result: mx.array) -> None:
+        """Compute `result`, a prefill's or a snapshot, before anything else touches the cache."""
+
+    def places(self, positions: NDArray[np.int32]) -> tuple[NDArray[np.int32], int]:
+        """For a step of the first seats: where each one's room is, and how far to look in it."""
+
+    def stepping(self, places: mx.array, positions: mx.array, span: int) -> Attention:
+        """Attention for one new position in each of the first seats."""
+
+
+def spread(runs: Sequence[Run], rows: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+    """The seat and the position of each of `rows` rows."""
+    seats = np.repeat([run.seat for run in runs], [run.length for run in runs])
+    positions = np.concatenate([np.arange(run.start, run.start + run.length) for run in runs])
+    index = np.minimum(np.arange(rows), len(seats) - 1)
+    return seats[index].astype(np.int32), positions[index].astype(np.int32)
+
+
+class RowCache:
+    """Keys and values [seats, heads, capacity, head_dim] per layer, read through a mask."""
+
+    def __init__(self, geometry: Geometry, dtype: mx.Dtype) -> None:
+        self._geometry, self._dtype = geometry, dtype
+        self._capacity = 0
+        self.arrays: list[mx.array] = []
+
+    def arrange(self, needs: Sequence[int], seats: int, most_positions: int) -> int:
+        g = self._geometry
+        self._capacity = _rounded_up(max(needs))
+        seats = min(seats, most_positions // self._capacity)
+        shape = (seats, g.kv_heads, self._capacity, g.head_dim)
+        self.arrays[:] = [mx.zeros(shape, self._dtype) for _ in range(2 * g.layers)]
+        return seats
+
+    def claim(self, seat: int, positions: int) -> bool:
+        if positions > self._capacity:
+            return False
+        for array in self.arrays:
+            array[seat] = 0  # a NaN left by an earlier piece would get through the mask
+        return True
+
+    def release(self, seat: int) -> None:
+        pass  # a seat's row is its own
+
+    def move(self, source: int, target: int) -> None:
+        row = self.snapshot(source, self._capacity)
+        self.commit(row)
+        self.restore([target], [row])
+
+    def snapshot(self, seat: int, length: int) -> mx.array:
+        return mx.stack([array[seat, :, :length] for array in self.arrays])
+
+    def restore(self, seats: Sequence[int], snapshots: Sequence[mx.array]) -> None:
+        for seat, snapshot in zip(seats, snapshots, strict=True):
+            for index, array in enumerate(self.arrays):
+                array[seat, :, : snapshot.shape[2]] = snapshot[index]
+
+    def prefilling(self, runs: Sequence[Run], rows: int) -> Attention:
+        # Attention alone wants a rectangle [runs, longest]; a short run repeats its last row there.
+        seats, positions = (mx.array(part) for part in spread(runs, rows))
+        lengths = np.array([run.length for run in runs], np.int32)
+        columns = np.arange(lengths.max(), dtype=np.int32)
+        starts = np.cumsum(lengths, dtype=np.int32) - lengths
+        to_rectangle = mx.array(starts[:, None] + np.minimum(columns, lengths[:, None] - 1))
+        cells = np.flatnonzero(columns < lengths[:, None]).astype(np.int32)
+        to_rows = mx.array(cells[np.minimum(np.arange(rows), len(cells) - 1)])
+        run_seats = mx.array([run.seat for run in runs])
+        span = _rounded_up(max(run.start + run.length for run in runs))
+        mask = (mx.arange(span) <= positions[to_rectangle][..., None])[:, None]
+
+        def attend(layer: int, qkv: mx.array, q_norm: mx.array, k_norm: mx.array) -> mx.array:
+            q = self._store(layer, qkv, q_norm, k_norm, seats, positions)
+            k, v = (array[run_seats, :, :span] for array in self._layer(layer))
+            out = self._attend(q[:, :, 0][to_rectangle].transpose(0, 2, 1, 3), k, v, mask)
+            return out.transpose(0, 2, 1, 3).reshape(to_rectangle.size, -1)[to_rows]
+
+        return attend
+
+    def commit(self, result: mx.array) -> None:
+        # MLX updates a buffer in place only once no queued work reads it; else it copies it whole.
+        mx.eval(result, self.arrays)
+        mx.synchronize()
+
+    def places(self, positions: NDArray[np.int32]) -> tuple[NDArray[np.int32], int]:
+        return np.arange(len(positions), dtype=np.int32), _rounded_up(int(positions.max()) + 1)
+
+    def stepping(self, places: mx.array, positions: mx.array, span: int) -> Attention:
+        width = len(positions)
+        mask = (mx.arange(span) <= positions[:, None])[:, None, None]
+
+        def attend(layer: int, qkv: mx.array, q_norm: mx.array, k_norm: mx.array) -> mx.array:
+            q = self._store(layer, qkv, q_norm, k_norm, places, positions)
+            k, v = (array[:width, :, :span] for array in self._layer(layer))
+            return self._attend(q, k, v, mask).reshape(width, -1)
+
+        return attend
+
+    def _layer(self, layer: int) -> list[mx.array]:
+        return self.arrays[2 * layer : 2 * layer + 2]
+
+    def _store(
+        self,
+        layer: int,
+        qkv: mx.array,
+        q_norm: mx.array,
+        k_norm: mx.array,
+        seats: mx.array,
+        positions: mx.array,
+    ) -> mx.array:
+        """Write each row's key and value, and return its query [rows, heads, 1, head_dim]."""
+        g = self._geometry
+
+        def rotated(x: mx.array, norm: mx.array) -> mx.array:
+            x = mx.fast.rms_norm(x, norm, g.norm_eps)
+            return mx.fast.rope(
+                x, g.head_dim, traditional=False, base=g.rope_theta, scale=1.0, offset=positions
+            )
+
+        heads = qkv.reshape(len(qkv), -1, 1, g.head_dim)
+        q, k, v = mx.split(heads, [g.heads, g.heads + g.kv_heads], axis=1)
+        keys, values = self._layer(layer)
+        keys[seats, :, positions] = rotated(k, k_norm)[:, :, 0]
+        values[seats, :, positions] = v[:, :, 0]
+        return rotated(q, q_norm)
+
+    def _attend(self, q: mx.array, k: mx.array, v: mx.array, mask: mx.array) -> mx.array:
+        scale = self._geometry.head_dim**-0.5
+        return mx.fast.scaled_dot_product_attention(q, k, v, scale=scale, mask=mask)
+
+
+def _rounded_up(positions: int) -> int:
+    return _SPAN_STEP * math.ceil(positions / _SPAN_STEP)

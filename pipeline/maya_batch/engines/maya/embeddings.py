@@ -1,0 +1,68 @@
+"""The backbone's input vectors: tokens, frames and the speaker anchor."""
+
+import math
+
+import mlx.core as mx
+import numpy as np
+
+from maya_batch.engines.maya.geometry import CODES, LEVELS, LM
+from maya_batch.engines.maya.ops import gelu
+from maya_batch.engines.maya.prompt import END_POSITION, FRAME_POSITION, Prompt
+from maya_batch.engines.maya.voices import Speaker
+from maya_batch.engines.maya.weights import Weights
+
+# float32's epsilon in every precision. Frames are so small that bf16's would halve them.
+_AUDIO_EPS = 2.0**-23
+
+
+class Embeddings:
+    """Sums and norms are done in float32; results are in the backbone's dtype."""
+
+    def __init__(self, weights: Weights, audio_token: int) -> None:
+        self.dtype = weights.backbone_dtype
+        self._audio_token = audio_token
+        self._tokens = weights.take(f"{LM}embed_tokens.weight")
+        self._table = weights.take("audio_in.table.weight")
+        self._norm = weights.take("audio_in.norm.weight", mx.float32)
+        self.end = self._normalise(weights.take("audio_in.aeos_in", mx.float32))
+        self._no_speaker = weights.take("speaker_anchor.null_vec", mx.float32)
+        self._fc1, self._bias1, self._fc2, self._bias2 = (
+            weights.take(f"speaker_anchor.{name}", mx.float32)
+            for name in ("fc1.weight", "fc1.bias", "fc2.weight", "fc2.bias")
+        )
+
+    def tokens(self, ids: mx.array) -> mx.array:
+        """[n] -> [n, hidden]"""
+        return self._tokens[ids].astype(self.dtype)
+
+    def frames(self, codes: mx.array) -> mx.array:
+        """[n, 32] -> [n, hidden]"""
+        rows = self._table[codes + mx.arange(LEVELS) * CODES]
+        return self._normalise(rows.astype(mx.float32).sum(axis=1) / math.sqrt(LEVELS))
+
+    def anchor(self, speaker: Speaker) -> mx.array:
+        """What is added to each `<|audio|>`. A voice with no speaker vector has one too."""
+        vector = self._no_speaker if speaker.vector is None else mx.array(speaker.vector)
+        return self._fc2 @ gelu(self._fc1 @ vector + self._bias1) + self._bias2
+
+    def start(self, speaker: Speaker) -> mx.array:
+        """[hidden]: `<|audio|>` with this speaker's anchor, after which come frames."""
+        return (self._tokens[self._audio_token] + self.anchor(speaker)).astype(self.dtype)
+
+    def prefix(self, prompt: Prompt) -> mx.array:
+        """[len(prefix), hidden]"""
+        ids = np.array(prompt.prefix, np.int32)
+        x = self.tokens(mx.array(np.maximum(ids, 0)))
+        if not prompt.speaker.clips:
+            return x
+        codes = np.concatenate([clip.codes for clip in prompt.speaker.clips]).astype(np.int32)
+        for marker, vectors in (
+            (FRAME_POSITION, self.frames(mx.array(codes))),
+            (END_POSITION, self.end),
+            (self._audio_token, self.start(prompt.speaker)),
+        ):
+            x[mx.array(np.flatnonzero(ids == marker).astype(np.int32))] = vectors
+        return x
+
+    def _normalise(self, x: mx.array) -> mx.array:
+        return mx.fast.rms_norm(x, self._norm, _AUDIO_EPS).astype(self.dtype)

@@ -1,0 +1,101 @@
+"""Maya behind the engine contract: pieces become prompts, frames become audio."""
+
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maya_batch.engines import memory
+from maya_batch.engines.base import Piece, Setup, Speech, Tick, Voice
+from maya_batch.engines.maya.budget import Budget, budget_for
+from maya_batch.engines.maya.generation import Generator
+from maya_batch.engines.maya.prompt import Prompter, UnspeakableError
+from maya_batch.engines.maya.scheduler import Request, Waiting
+from maya_batch.engines.maya.voices import Speaker
+from maya_batch.engines.mimi.batching import BatchDecoder, Decoding
+
+_LONGEST_WAIT_STEPS = 8
+
+
+class MayaEngine:
+    """Finished pieces gather for a few steps, and the codec decodes them together."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        prompter: Prompter,
+        speaker_for: Callable[[Voice], Speaker],
+        generator: Generator,
+        decoder: BatchDecoder,
+    ) -> None:
+        self.setup, self.prompter, self.speaker_for = setup, prompter, speaker_for
+        self.generator, self._decoder = generator, decoder
+        self.budget_for: Callable[[str, str, int, int | None], Budget] = budget_for
+        self._figures = generator.figures
+
+    def speak(self, queue: deque[Piece], tick: Tick) -> Iterator[Speech]:
+        """See `Engine.speak`."""
+        waiting = Waiting(self.generator.snapshots.most_positions)
+        with memory.explained(self.setup.batch_size):
+            while queue or waiting:
+                yield from self._accept(queue, waiting, tick)
+                if waiting:
+                    yield from self._run_batch(queue, waiting, tick)
+
+    def figures(self) -> dict[str, float]:
+        """See `Engine.figures`."""
+        snapshots = self.generator.snapshots
+        return {"prefix_hits": snapshots.hits, "prefix_misses": snapshots.misses, **self._figures}
+
+    def _run_batch(self, queue: deque[Piece], waiting: Waiting, tick: Tick) -> Iterator[Speech]:
+        gathered: list[Request] = []
+        collect: Callable[[], list[Speech]] = list
+        for step, complete in enumerate(self.generator.run(waiting, tick), start=1):
+            ready = collect()  # queued before this step, so the device has finished it
+            gathered += complete
+            if gathered and step % _LONGEST_WAIT_STEPS == 0:
+                collect, gathered = self._decode(gathered), []
+            else:
+                collect = list
+            yield from ready
+            yield from self._accept(queue, waiting, tick)
+        yield from collect()
+        yield from self._decode(gathered)()
+
+    def _accept(self, queue: deque[Piece], waiting: Waiting, tick: Tick) -> Iterator[Speech]:
+        """Move the caller's pieces to `waiting`, yielding those that cannot be spoken."""
+        while queue:
+            piece = queue.popleft()
+            try:
+                with self._figures.timing("prompt"):
+                    waiting.add(self._request(piece))
+            except UnspeakableError as error:
+                now = time.monotonic()
+                yield Speech(
+                    piece, np.zeros(0, np.float32), 0, "refused", now, now, problem=str(error)
+                )
+            if piece.voice.reference:
+                tick(0.0)  # encoding thousands of new clips is work, not a stall
+
+    def _request(self, piece: Piece) -> Request:
+        prompt = self.prompter.build(self.speaker_for(piece.voice), piece.text, piece.lang)
+        budget = self.budget_for(piece.text.strip(), piece.lang, prompt.positions, piece.max_frames)
+        return Request(piece, prompt, budget)
+
+    def _decode(self, requests: list[Request]) -> Callable[[], list[Speech]]:
+        """Start the codec on `requests`, and return the function that waits for their speech."""
+        with self._figures.timing("codec"):
+            codes = [np.array(request.frames) for request in requests]
+            decoding = self._decoder.start(codes)
+        return lambda: self._collect(requests, codes, decoding)
+
+    def _collect(
+        self, requests: list[Request], codes: list[NDArray[np.int16]], decoding: Decoding
+    ) -> list[Speech]:
+        with self._figures.timing("codec"):
+            return [
+                Speech(r.piece, audio, len(frames), r.stop_reason, r.started, r.finished, frames)
+                for r, frames, audio in zip(requests, codes, decoding.collect(), strict=True)
+            ]

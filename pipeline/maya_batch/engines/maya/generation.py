@@ -1,0 +1,115 @@
+"""The decode loop: requests in, their frames out, with each seat refilled as it frees."""
+
+import contextlib
+import time
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maya_batch.engines.base import Tick
+from maya_batch.engines.maya import guards
+from maya_batch.engines.maya.batch import Batch
+from maya_batch.engines.maya.model import Model
+from maya_batch.engines.maya.prefill import Prefiller
+from maya_batch.engines.maya.scheduler import Request, Seating, Waiting
+from maya_batch.engines.maya.sizing import Sizing, batch_width
+from maya_batch.engines.maya.snapshots import Snapshots
+from maya_batch.text.length import FRAME_SECONDS
+
+_PREFILL_ROW_STEP = 128
+
+
+class Figures(defaultdict[str, float]):
+    """Running totals, by name."""
+
+    def __init__(self) -> None:
+        super().__init__(float)
+
+    @contextlib.contextmanager
+    def timing(self, stage: str) -> Iterator[None]:
+        """Add the time that the host spends in a stage, waiting included."""
+        start = time.perf_counter()
+        yield
+        self[f"{stage}_seconds"] += time.perf_counter() - start
+
+
+class Generator:
+    """Makes codes. What it does depends on the order of requests alone, so it repeats exactly."""
+
+    def __init__(self, model: Model, sizing: Sizing, snapshots: Snapshots) -> None:
+        self.model, self._sizing = model, sizing
+        self.snapshots = snapshots
+        self.figures = Figures()
+        # A GPU gains from a few fixed shapes. On a CPU, padding is only more arithmetic.
+        self._pads = sizing.backend.kind != "cpu"
+        row_step = _PREFILL_ROW_STEP if self._pads else 1
+        self._prefill = Prefiller(model, snapshots, sizing.prefill_positions, row_step)
+
+    def run(self, waiting: Waiting, tick: Tick) -> Iterator[list[Request]]:
+        """Yield after each step the requests whose frames are complete, until the batch is empty.
+
+        Requests added meanwhile join it, unless they outgrow a cache sized for the others.
+        """
+        cache, sizing = self.model.cache, self._sizing
+        seats = cache.arrange(waiting.needs(), self._width(len(waiting)), sizing.cache_positions)
+        batch, seating = Batch(self.model, seats), Seating(seats, cache)
+        owed: list[tuple[Request, int]] = []  # each gets a frame, which arrives a step late
+        ended: list[Request] = []
+        self._admit(batch, seating, waiting, tick)
+        while seating:
+            width = min(self._width(len(seating)), seats)
+            batch.move(seating.narrow(width))
+            occupied = seating.occupied()
+            with self.figures.timing("decode"):
+                report = batch.read(batch.launch(occupied, width), width)
+                _hand_out(report.previous_frames, owed)
+                complete = ended
+                verdicts = (part[occupied] for part in report[:3])
+                outcomes = batch.guards.advance(occupied, *verdicts)
+                emitting = occupied[guards.emits_frame(outcomes)].tolist()
+                owed = [(seating[seat], seat) for seat in emitting]
+                ended = _retire(seating, occupied, outcomes)
+            self._count(seats, len(occupied))
+            tick(len(owed) * FRAME_SECONDS)
+            yield complete
+            self._admit(batch, seating, waiting, tick)
+        _hand_out(batch.last_frames(), owed)
+        yield ended
+
+    def _width(self, pieces: int) -> int:
+        return min(batch_width(pieces) if self._pads else pieces, self._sizing.seats)
+
+    def _admit(self, batch: Batch, seating: Seating, waiting: Waiting, tick: Tick) -> None:
+        with self.figures.timing("prefill"):
+            admitted = seating.admit(waiting)
+            for seat, request in admitted:
+                request.started = time.monotonic()
+                batch.seat(seat, request)
+                self.figures["prompt_positions"] += request.prompt.positions
+            for seats, voices in self._prefill([(s, request.prompt) for s, request in admitted]):
+                batch.give_voices(seats, voices)
+                tick(0.0)
+
+    def _count(self, seats: int, busy: int) -> None:
+        self.figures["steps"] += 1
+        self.figures["seat_steps"] += seats
+        self.figures["busy_seat_steps"] += busy
+
+
+def _hand_out(frames: NDArray[np.int16], owed: list[tuple[Request, int]]) -> None:
+    for request, seat in owed:
+        request.frames.append(frames[seat])
+
+
+def _retire(
+    seating: Seating, occupied: NDArray[np.intp], outcomes: NDArray[np.integer]
+) -> list[Request]:
+    ended = []
+    for index in np.flatnonzero(outcomes != guards.GOING):
+        request = seating.retire(int(occupied[index]))
+        request.stop_reason = guards.stop_reason(int(outcomes[index]), request.budget)
+        request.finished = time.monotonic()
+        ended.append(request)
+    return ended

@@ -1,0 +1,113 @@
+"""`Ops` as CUDA kernels. Each falls back on its plain twin for shapes that it does not take."""
+
+import math
+from collections.abc import Sequence
+
+import mlx.core as mx
+
+from maya_batch.engines.maya.geometry import CODES, DEPTH_HEADS
+from maya_batch.engines.maya.kernels.launch import float_bits, is_team, launch
+from maya_batch.engines.maya.ops import LAYER_NORM_EPS, Norm, Ops
+
+_WIDEST_ROW = 8 * 1024
+_MOST_LATER = 7
+
+
+class KernelOps(Ops):
+    """One pass over memory for each step, in float32 within."""
+
+    def __init__(self) -> None:
+        self._sizes: dict[tuple[int, ...], mx.array] = {}
+
+    def add_rms_norm(
+        self, x: mx.array, delta: mx.array, weight: mx.array, eps: float
+    ) -> tuple[mx.array, mx.array]:
+        if not _fits_a_block(x):
+            return super().add_rms_norm(x, delta, weight, eps)
+        return _add_norm(x, delta, weight, None, None, eps)
+
+    def add_layer_norm(
+        self, x: mx.array, delta: mx.array, norm: Norm, per_seat: mx.array | None = None
+    ) -> tuple[mx.array, mx.array]:
+        if not _fits_a_block(x):
+            return super().add_layer_norm(x, delta, norm, per_seat)
+        return _add_norm(x, delta, norm.weight, norm.bias, per_seat, LAYER_NORM_EPS)
+
+    def swiglu(self, gate_and_up: mx.array) -> mx.array:
+        if gate_and_up.shape[1] % 16:
+            return super().swiglu(gate_and_up)
+        return _activate(gate_and_up, gated=True)
+
+    def gelu(self, x: mx.array) -> mx.array:
+        return super().gelu(x) if x.shape[1] % 8 else _activate(x, gated=False)
+
+    def attend_levels(self, qkvs: Sequence[mx.array], seats: int, last_only: bool) -> mx.array:
+        first, *later = qkvs
+        width = first.shape[1] // 3
+        if not is_team(width // DEPTH_HEADS) or len(later) > _MOST_LATER:
+            return super().attend_levels(qkvs, seats, last_only)
+        positions = len(first) // seats + len(later)
+        queries = 1 if last_only else positions
+        sizes = (seats, positions, queries)
+        if sizes not in self._sizes:
+            self._sizes[sizes] = mx.array(sizes, mx.int32)
+        later += [first] * (_MOST_LATER - len(later))
+        return launch(
+            "attend_levels",
+            {"first": first, "sizes": self._sizes[sizes]}
+            | {f"later{index}": qkv for index, qkv in enumerate(later)},
+            {"out": ((queries * seats, width), first.dtype)},
+            threads=queries * seats * width // 8,
+            T=first.dtype,
+            WIDTH=width,
+            HEADS=DEPTH_HEADS,
+        )[0]
+
+    def draw(
+        self, logits: mx.array, keys: mx.array, temperature: mx.array, top_k: mx.array
+    ) -> mx.array:
+        if logits.shape[1] != CODES:
+            return super().draw(logits, keys, temperature, top_k)
+        return launch(
+            "draw",
+            {"logits": logits, "keys": keys, "temperature": temperature, "top_k": top_k},
+            {"codes": ((len(logits),), mx.int32)},
+            threads=logits.size // 8,
+            T=logits.dtype,
+        )[0]
+
+
+def _fits_a_block(x: mx.array) -> bool:
+    return x.shape[1] % 8 == 0 and x.shape[1] <= _WIDEST_ROW
+
+
+def _add_norm(
+    x: mx.array,
+    delta: mx.array,
+    weight: mx.array,
+    bias: mx.array | None,
+    per_seat: mx.array | None,
+    eps: float,
+) -> tuple[mx.array, mx.array]:
+    block = 32 * math.ceil(x.shape[1] / 8 / 32)
+    optional = {"bias": bias, "per_seat": per_seat}
+    total, normed = launch(
+        "add_norm",
+        {"x": x, "delta": delta, "weight": weight}
+        | {name: weight if value is None else value for name, value in optional.items()},
+        {"total": (x.shape, x.dtype), "normed": (x.shape, x.dtype)},
+        threads=len(x) * block,
+        block=block,
+        T=x.dtype,
+        CENTRED=bias is not None,
+        EPS_BITS=float_bits(eps),
+    )
+    return total, normed
+
+
+def _activate(x: mx.array, gated: bool) -> mx.array:
+    shape = (len(x), x.shape[1] // 2 if gated else x.shape[1])
+    outputs = {"out": (shape, x.dtype)}
+    return launch(
+        "activate", {"x": x}, outputs, threads=math.prod(shape) // 8, T=x.dtype, GATED=gated
+    )[0]

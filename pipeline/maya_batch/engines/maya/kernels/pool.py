@@ -1,0 +1,152 @@
+"""The CUDA cache: one pool in which each seat holds just the positions that its piece may need.
+
+MLX has no in-place custom kernels, so these write through an input pointer. That is sound because
+the pool is never an output, and each pass that writes it is queued before the next is built.
+"""
+
+import bisect
+import heapq
+from collections.abc import Sequence
+
+import mlx.core as mx
+import numpy as np
+from numpy.typing import NDArray
+
+from maya_batch.engines.maya.backbone import Attention
+from maya_batch.engines.maya.cache import Run, spread
+from maya_batch.engines.maya.geometry import MAX_POSITIONS, Geometry
+from maya_batch.engines.maya.kernels.launch import float_bits, is_team, launch
+
+_ATTEND_BLOCK = 64
+
+
+def takes(geometry: Geometry) -> bool:
+    """Whether the attention kernels handle these sizes."""
+    return is_team(geometry.head_dim) and geometry.head_dim >= 16
+
+
+class FreeSpans:
+    """First-fit allocation of the slots `first` to `end`."""
+
+    def __init__(self, first: int, end: int) -> None:
+        self._spans = [(first, end)]
+
+    def take(self, length: int) -> int | None:
+        """The start of a free span of `length`, now taken; None if there is none."""
+        for index, (start, end) in enumerate(self._spans):
+            if end - start >= length:
+                self._spans[index : index + 1] = [(start + length, end)] * (end - start > length)
+                return start
+        return None
+
+    def give(self, start: int, length: int) -> None:
+        """Free a span, joining it to free neighbours."""
+        end, after = start + length, bisect.bisect(self._spans, (start, start))
+        before = after
+        if after < len(self._spans) and self._spans[after][0] == end:
+            end, after = self._spans[after][1], after + 1
+        if before and self._spans[before - 1][1] == start:
+            start, before = self._spans[before - 1][0], before - 1
+        self._spans[before:after] = [(start, end)]
+
+
+class PoolCache:
+    """[layers, heads, slots, key then value]. Slot 0 takes the writes of empty seats."""
+
+    def __init__(self, geometry: Geometry, dtype: mx.Dtype) -> None:
+        self._geometry, self._dtype = geometry, dtype
+        self.arrays: list[mx.array] = []
+        self._free = FreeSpans(0, 0)
+        self._rooms = np.zeros((0, 2), np.int32)  # each seat's first slot and length
+        pairs = np.arange(0, geometry.head_dim, 2) / geometry.head_dim
+        angles = np.outer(np.arange(MAX_POSITIONS), geometry.rope_theta**-pairs)
+        self._rotations = mx.array(np.stack([np.cos(angles), np.sin(angles)], -1), mx.float32)
+        self._layers = [mx.array([layer] * 4, mx.int32) for layer in range(geometry.layers)]
+
+    def arrange(self, needs: Sequence[int], seats: int, most_positions: int) -> int:
+        g = self._geometry
+        slots = 1 + min(most_positions, sum(heapq.nlargest(seats, needs)))
+        if not self.arrays or self.arrays[0].shape[2] < slots:
+            self.arrays.clear()
+            mx.synchronize()
+            mx.clear_cache()  # there is no room for the old pool beside the new
+            slots_held = min(1 + most_positions, slots + slots // 8)  # so the next shard fits too
+            shape = (g.layers, g.kv_heads, slots_held, 2 * g.head_dim)
+            self.arrays.append(mx.zeros(shape, self._dtype))
+            mx.eval(self.arrays)
+        self._free = FreeSpans(1, slots)
+        self._rooms = np.zeros((seats, 2), np.int32)
+        return seats
+
+    def claim(self, seat: int, positions: int) -> bool:
+        start = self._free.take(positions)
+        if start is not None:
+            self._rooms[seat] = start, positions
+        return start is not None
+
+    def release(self, seat: int) -> None:
+        self._free.give(*self._rooms[seat].tolist())
+        self._rooms[seat] = 0
+
+    def move(self, source: int, target: int) -> None:
+        self._rooms[[target, source]] = self._rooms[[source, target]]
+
+    def snapshot(self, seat: int, length: int) -> mx.array:
+        start = int(self._rooms[seat, 0])
+        return mx.take(self.arrays[0], mx.arange(start, start + length), axis=2)
+
+    def restore(self, seats: Sequence[int], snapshots: Sequence[mx.array]) -> None:
+        joined = mx.concatenate(list(snapshots), axis=2)
+        runs = [Run(seat, 0, part.shape[2]) for seat, part in zip(seats, snapshots, strict=True)]
+        owners, positions = spread(runs, joined.shape[2])
+        slots = mx.array(self._rooms[owners, 0] + positions)
+        done = launch(
+            "restore",
+            {"pool": self.arrays[0], "snapshots": joined, "slots": slots},
+            {"done": ((4,), mx.int32)},
+            threads=joined.size // 8,
+            T=self._dtype,
+        )
+        self.commit(done[0])
+
+    def prefilling(self, runs: Sequence[Run], rows: int) -> Attention:
+        seats, positions = spread(runs, rows)
+        both = mx.array(np.stack([self._rooms[seats, 0], positions]))
+        return self.stepping(both[0], both[1], 0)
+
+    def commit(self, result: mx.array) -> None:
+        mx.async_eval(result)
+
+    def places(self, positions: NDArray[np.int32]) -> tuple[NDArray[np.int32], int]:
+        return self._rooms[: len(positions), 0], 0  # the kernel needs no common span
+
+    def stepping(self, places: mx.array, positions: mx.array, span: int) -> Attention:
+        g, rows = self._geometry, len(positions)
+        sizes = {"HEADS": g.heads, "KV_HEADS": g.kv_heads, "HEAD_DIM": g.head_dim}
+        output = ((rows, g.heads * g.head_dim), self._dtype)
+        shared = {"pool": self.arrays[0], "places": places, "positions": positions}
+
+        def attend(layer: int, qkv: mx.array, q_norm: mx.array, k_norm: mx.array) -> mx.array:
+            where = shared | {"layer": self._layers[layer]}
+            (queries,) = launch(
+                "store",
+                where
+                | {"qkv": qkv, "q_norm": q_norm, "k_norm": k_norm, "rotations": self._rotations},
+                {"queries": output},
+                threads=qkv.size // 8,
+                T=self._dtype,
+                EPS_BITS=float_bits(g.norm_eps),
+                **sizes,
+            )
+            return launch(
+                "attend",
+                where | {"queries": queries},
+                {"out": output},
+                threads=rows * g.kv_heads * _ATTEND_BLOCK,
+                block=_ATTEND_BLOCK,
+                T=self._dtype,
+                TEAMS=_ATTEND_BLOCK * 8 // g.head_dim,
+                **sizes,
+            )[0]
+
+        return attend

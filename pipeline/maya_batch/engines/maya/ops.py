@@ -1,0 +1,87 @@
+"""The steps between matrix products, in MLX's own ops. `kernels` has a CUDA twin of each."""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import mlx.core as mx
+
+from maya_batch.engines import draws
+from maya_batch.engines.fusion import fused
+from maya_batch.engines.maya.geometry import DEPTH_HEADS
+
+LAYER_NORM_EPS = 1e-5
+
+
+class Norm(NamedTuple):
+    """A LayerNorm's parameters."""
+
+    weight: mx.array
+    bias: mx.array
+
+    def __call__(self, x: mx.array) -> mx.array:
+        return mx.fast.layer_norm(x, self.weight, self.bias, LAYER_NORM_EPS)
+
+
+@fused
+def gelu(x: mx.array) -> mx.array:
+    """The exact form, by erf, which the model was trained with."""
+    return 0.5 * x * (1 + mx.erf(x * math.sqrt(0.5)))
+
+
+@fused
+def _silu_times(gate: mx.array, up: mx.array) -> mx.array:
+    return gate * mx.sigmoid(gate) * up
+
+
+class Ops:
+    """Activations are 2-D. The depth decoder's rows are ordered by position, then by seat."""
+
+    def add_rms_norm(
+        self, x: mx.array, delta: mx.array, weight: mx.array, eps: float
+    ) -> tuple[mx.array, mx.array]:
+        """The residual stream after `delta`, and its norm."""
+        x = x + delta
+        return x, mx.fast.rms_norm(x, weight, eps)
+
+    def add_layer_norm(
+        self, x: mx.array, delta: mx.array, norm: Norm, per_seat: mx.array | None = None
+    ) -> tuple[mx.array, mx.array]:
+        """The same with LayerNorm. `per_seat` [seats, width] is added at every position."""
+        x = x + delta
+        if per_seat is not None:
+            x = (x.reshape(-1, *per_seat.shape) + per_seat).reshape(x.shape)
+        return x, norm(x)
+
+    def swiglu(self, gate_and_up: mx.array) -> mx.array:
+        """[rows, 2 * ffn] -> [rows, ffn]"""
+        gate, up = mx.split(gate_and_up, 2, axis=-1)
+        return _silu_times(gate, up)
+
+    def gelu(self, x: mx.array) -> mx.array:
+        """Elementwise."""
+        return gelu(x)
+
+    def attend_levels(self, qkvs: Sequence[mx.array], seats: int, last_only: bool) -> mx.array:
+        """Causal attention within each seat's frame.
+
+        `qkvs` holds a layer's projections so far: its first pass over several positions, then
+        one position each. The queries are every position, or just the last.
+        """
+        width = qkvs[0].shape[1] // 3
+        split = mx.concatenate(list(qkvs)).reshape(-1, seats, 3, DEPTH_HEADS, width // DEPTH_HEADS)
+        q, k, v = (split[:, :, part].transpose(1, 2, 0, 3) for part in range(3))
+        out = mx.fast.scaled_dot_product_attention(
+            q[:, :, -1:] if last_only else q,
+            k,
+            v,
+            scale=q.shape[-1] ** -0.5,
+            mask=None if last_only else "causal",
+        )
+        return out.transpose(2, 0, 1, 3).reshape(-1, width)
+
+    def draw(
+        self, logits: mx.array, keys: mx.array, temperature: mx.array, top_k: mx.array
+    ) -> mx.array:
+        """One code per seat, from its `top_k` likeliest."""
+        return draws.draw(logits, keys, temperature, top_k)

@@ -1,0 +1,74 @@
+"""Reads newly seated pieces' prompts into the cache."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import mlx.core as mx
+import numpy as np
+
+from maya_batch.engines.maya.cache import Run
+from maya_batch.engines.maya.model import Model
+from maya_batch.engines.maya.prompt import Prompt
+from maya_batch.engines.maya.snapshots import Snapshot, Snapshots
+
+Seated = tuple[int, Prompt]
+
+
+class Prefiller:
+    """A prefix is always computed alone, so a snapshot hit and a miss leave the same K/V."""
+
+    def __init__(self, model: Model, snapshots: Snapshots, most_rows: int, row_step: int) -> None:
+        self._model, self.snapshots = model, snapshots
+        self._most_rows, self._row_step = most_rows, row_step
+
+    def __call__(self, seated: Sequence[Seated]) -> Iterator[tuple[list[int], list[Snapshot]]]:
+        """Prefill in passes of bounded size, yielding the seats and voices of each."""
+        for group in self._groups(seated):
+            voices = self._prefixes(group)
+            self._bodies([(seat, prompt) for seat, prompt in group if prompt.body])
+            yield [seat for seat, _ in group], voices
+
+    def _groups(self, seated: Sequence[Seated]) -> Iterator[list[Seated]]:
+        group: list[Seated] = []
+        rows = 0
+        for seat, prompt in seated:
+            if group and rows + prompt.positions > self._most_rows:
+                yield group
+                group, rows = [], 0
+            group.append((seat, prompt))
+            rows += prompt.positions
+        if group:
+            yield group
+
+    def _prefixes(self, group: list[Seated]) -> list[Snapshot]:
+        voices, hits = [], {}
+        for seat, prompt in group:
+            snapshot = self.snapshots.get(prompt.prefix_key)
+            if snapshot is None:
+                snapshot = self._compute_prefix(seat, prompt)
+                self.snapshots.put(prompt.prefix_key, snapshot)
+            else:
+                hits[seat] = snapshot.kv
+            voices.append(snapshot)
+        if hits:
+            self._model.cache.restore(list(hits), list(hits.values()))
+        return voices
+
+    def _compute_prefix(self, seat: int, prompt: Prompt) -> Snapshot:
+        model, length = self._model, len(prompt.prefix)
+        attend = model.cache.prefilling([Run(seat, 0, length)], length)
+        model.cache.commit(model.backbone(model.embeddings.prefix(prompt), attend))
+        kv = model.cache.snapshot(seat, length)
+        model.cache.commit(kv)
+        speaker = prompt.speaker
+        return Snapshot(kv, length, model.embeddings.start(speaker), model.depth.cross(speaker))
+
+    def _bodies(self, group: list[Seated]) -> None:
+        if not group:
+            return
+        model = self._model
+        ids = np.array([token for _, prompt in group for token in prompt.body], np.int32)
+        rows = self._row_step * math.ceil(len(ids) / self._row_step)  # few shapes, reused buffers
+        runs = [Run(seat, len(prompt.prefix), len(prompt.body)) for seat, prompt in group]
+        x = model.embeddings.tokens(mx.array(np.pad(ids, (0, rows - len(ids)), mode="edge")))
+        model.cache.commit(model.backbone(x, model.cache.prefilling(runs, rows)))

@@ -1,0 +1,125 @@
+"""Which piece sits in which seat. It holds no tensors, and reads no clock to decide."""
+
+import heapq
+import itertools
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from maya_batch.engines.base import Piece
+from maya_batch.engines.maya.budget import Budget
+from maya_batch.engines.maya.prompt import Prompt
+
+
+@dataclass(eq=False)
+class Request:
+    """A piece on its way through the engine."""
+
+    piece: Piece
+    prompt: Prompt
+    budget: Budget
+    frames: list[NDArray[np.int16]] = field(default_factory=list)
+    stop_reason: str = ""
+    started: float = 0.0
+    finished: float = 0.0
+
+    @property
+    def positions(self) -> int:
+        """The most that it can occupy in the cache."""
+        return self.prompt.positions + self.budget.cap
+
+
+class Rooms(Protocol):
+    """The part of a cache that hands out room."""
+
+    def claim(self, seat: int, positions: int) -> bool: ...
+
+    def release(self, seat: int) -> None: ...
+
+
+class Waiting:
+    """Longest first, so that a shard ends on short pieces and its tail is brief.
+
+    Where the voices' prefixes do not all fit in the snapshot cache, they take turns in groups that
+    do, so that none is dropped while it is still needed.
+    """
+
+    def __init__(self, snapshot_positions: int) -> None:
+        self._heap: list[tuple[int, int, int, Request]] = []
+        self._arrivals = itertools.count()
+        self._groups: dict[Hashable, int] = {}
+        self._group, self._group_positions = 0, 0
+        self._snapshot_positions = snapshot_positions
+
+    def __len__(self) -> int:
+        return len(self._heap)
+
+    def add(self, request: Request) -> None:
+        """Queue a request. Ties keep their order of arrival."""
+        key, length = request.prompt.prefix_key, len(request.prompt.prefix)
+        if key not in self._groups:
+            if 0 < self._snapshot_positions < self._group_positions + length:
+                self._group, self._group_positions = self._group + 1, 0
+            self._groups[key] = self._group
+            self._group_positions += length
+        rank = (self._groups[key], -request.budget.minimum, next(self._arrivals))
+        heapq.heappush(self._heap, (*rank, request))
+
+    def needs(self) -> list[int]:
+        """The cache positions that each waiting request asks for."""
+        return [request.positions for *_, request in self._heap]
+
+    def peek(self) -> Request:
+        """The next in line."""
+        return self._heap[0][-1]
+
+    def pop(self) -> Request:
+        """Take the next in line."""
+        return heapq.heappop(self._heap)[-1]
+
+
+class Seating:
+    """Pieces keep to the lowest seats, so that a thinning batch can run narrower."""
+
+    def __init__(self, seats: int, rooms: Rooms) -> None:
+        self._rooms = rooms
+        self._requests: dict[int, Request] = {}
+        self._taken = np.zeros(seats, np.bool_)
+
+    def __len__(self) -> int:
+        return len(self._requests)
+
+    def __getitem__(self, seat: int) -> Request:
+        return self._requests[seat]
+
+    def occupied(self) -> NDArray[np.intp]:
+        """The seats in use, in order."""
+        return np.flatnonzero(self._taken)
+
+    def admit(self, waiting: Waiting) -> list[tuple[int, Request]]:
+        """Fill free seats in queue order, for as long as the next in line has room."""
+        admitted = []
+        for seat in np.flatnonzero(~self._taken).tolist():
+            if not waiting or not self._rooms.claim(seat, waiting.peek().positions):
+                break
+            self._requests[seat], self._taken[seat] = waiting.pop(), True
+            admitted.append((seat, self._requests[seat]))
+        return admitted
+
+    def narrow(self, width: int) -> list[tuple[int, int]]:
+        """Bring every piece below seat `width`. Returns the moves, as (source, target)."""
+        sources = (width + np.flatnonzero(self._taken[width:])).tolist()
+        moves = list(zip(sources, np.flatnonzero(~self._taken).tolist(), strict=False))
+        for source, target in moves:
+            self._requests[target] = self._requests.pop(source)
+            self._taken[source], self._taken[target] = False, True
+        return moves
+
+    def retire(self, seat: int) -> Request:
+        """Free a seat."""
+        self._rooms.release(seat)
+        self._taken[seat] = False
+        return self._requests.pop(seat)

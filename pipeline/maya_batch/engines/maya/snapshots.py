@@ -1,0 +1,47 @@
+"""Keeps what the model worked out for each voice, up to a fixed number of positions."""
+
+from collections import OrderedDict
+from collections.abc import Hashable
+from dataclasses import dataclass
+
+import mlx.core as mx
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """A voice, ready to speak."""
+
+    kv: mx.array
+    """The prompt prefix's keys and values, in the cache's own layout."""
+    positions: int
+    start: mx.array
+    """The input of a piece's first step."""
+    cross: mx.array
+    """The depth decoder's constants."""
+
+
+class Snapshots:
+    """The least recently used go first. With room for nothing, every look-up misses."""
+
+    def __init__(self, most_positions: int) -> None:
+        self.most_positions = most_positions
+        self.positions = self.hits = self.misses = 0
+        self._kept: OrderedDict[Hashable, Snapshot] = OrderedDict()
+
+    def get(self, key: Hashable) -> Snapshot | None:
+        """The snapshot under `key`, counted as a hit or a miss."""
+        if key not in self._kept:
+            self.misses += 1
+            return None
+        self.hits += 1
+        self._kept.move_to_end(key)
+        return self._kept[key]
+
+    def put(self, key: Hashable, snapshot: Snapshot) -> None:
+        """Keep a new snapshot, if it fits at all."""
+        if snapshot.positions > self.most_positions:
+            return
+        self._kept[key] = snapshot
+        self.positions += snapshot.positions
+        while self.positions > self.most_positions:
+            self.positions -= self._kept.popitem(last=False)[1].positions

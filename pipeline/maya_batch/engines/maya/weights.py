@@ -1,0 +1,47 @@
+"""Puts a checkpoint's tensors on the device in the form that a step uses."""
+
+import mlx.core as mx
+
+_BITS, _GROUP = 8, 64
+
+
+class Linear:
+    """`x @ W.T`, with W dense or at 8 bits."""
+
+    def __init__(self, weight: mx.array, quantise: bool = False) -> None:
+        self._packed: list[mx.array] = []
+        if quantise and weight.shape[1] % _GROUP == 0:
+            self._packed = list(mx.quantize(weight, group_size=_GROUP, bits=_BITS))
+            mx.eval(self._packed)
+        else:
+            self._transposed = weight.T
+            mx.eval(self._transposed)
+
+    def __call__(self, x: mx.array) -> mx.array:
+        if self._packed:
+            weight, scales, biases = self._packed
+            return mx.quantized_matmul(x, weight, scales, biases, group_size=_GROUP, bits=_BITS)
+        return x @ self._transposed
+
+
+class Weights:
+    """Hands out each tensor once, so that its source is freed as soon as its copy exists."""
+
+    def __init__(self, tensors: dict[str, mx.array], precision: str) -> None:
+        self._tensors = tensors
+        self._quantise = precision == "8bit"
+        # The backbone can overflow fp16. The depth decoder is several times more exact in it.
+        self.backbone_dtype = mx.float32 if precision == "fp32" else mx.bfloat16
+        self.depth_dtype = mx.float32 if precision == "fp32" else mx.float16
+
+    def take(self, name: str, dtype: mx.Dtype | None = None) -> mx.array:
+        """The tensor `name`, in `dtype` or as stored."""
+        tensor = self._tensors.pop(name)
+        tensor = tensor.astype(dtype or tensor.dtype)
+        mx.eval(tensor)
+        return tensor
+
+    def projection(self, dtype: mx.Dtype, *names: str) -> Linear:
+        """One layer giving the outputs of all `names`, side by side; 8-bit if that was asked."""
+        parts = [self._tensors.pop(f"{name}.weight") for name in names]
+        return Linear(mx.concatenate(parts).astype(dtype), self._quantise)

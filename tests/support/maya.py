@@ -1,0 +1,59 @@
+"""The goldens: what the official model code gives, in float32, on the synthetic release."""
+
+import json
+from collections import deque
+from pathlib import Path
+
+import mlx.core as mx
+import numpy as np
+
+from maya_batch.engines import maya
+from maya_batch.engines.base import EngineOptions, Piece, Voice
+from maya_batch.engines.maya.voices import Speaker
+
+GOLDEN = Path(__file__).parents[1] / "data" / "golden"
+
+
+def golden(name):
+    return json.loads((GOLDEN / f"{name}.json").read_text(encoding="utf-8"))
+
+
+def by_name(case):
+    return case["name"]
+
+
+def load_engine(release, codec, precision="fp32", memory_gb=4, **options):
+    return maya.load(
+        EngineOptions(str(release), str(codec), precision=precision, memory_gb=memory_gb, **options)
+    )
+
+
+def model_of(engine):
+    return engine.generator.model
+
+
+def speaker_of(engine, name):
+    """`A+B` is A with B's clip after its own."""
+    first, *others = (engine.speaker_for(Voice(part)) for part in name.split("+"))
+    clips = first.clips + tuple(clip for other in others for clip in other.clips)
+    return Speaker(Voice(name, mode=first.voice.mode), first.vector, clips) if others else first
+
+
+def piece(text="Your order is on the way.", voice="Asha", seed=0, lang="en", **fields):
+    return Piece(text, lang, Voice(voice), seed, **fields)
+
+
+def speak(engine, pieces):
+    """Each piece's speech, in the order given."""
+    made = {id(s.piece): s for s in engine.speak(deque(pieces), lambda seconds: None)}
+    return [made[id(piece)] for piece in pieces]
+
+
+def dense(sparse, classes, key="values", rest=-30.0):
+    values = np.full(classes, rest, np.float32)
+    values[sparse["ids"]] = sparse[key]
+    return values
+
+
+def host(array):
+    return np.array(array.astype(mx.float32))
