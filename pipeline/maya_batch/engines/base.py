@@ -129,12 +129,15 @@ class ModelInfo:
     """One line naming the licence of each part, printed at the start and kept in the card."""
     voices: tuple[Voice, ...]
     langs: tuple[str, ...]
+    """Empty when they are not known, so that any language may be tried."""
     sample_rate: int
     """For estimates. `Setup.sample_rate` is the one read from the model's files."""
     clone_modes: tuple[str, ...] = ()
     """Modes in which it can clone a reference clip, the default first."""
     open_voices: bool = False
     """True when `voices` is not the whole list, so that only the engine can judge a name."""
+    takes_instruction: bool = False
+    """Whether it obeys `Voice.instruction`."""
     sampling: tuple[str, ...] = ()
     """The fields of `Sampling` that it obeys. Setting another is an error, never ignored."""
     reserved: tuple[str, ...] = ()
