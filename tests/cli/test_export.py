@@ -35,12 +35,12 @@ def test_it_says_what_it_wrote_and_left_out(export, tmp_path):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        ("--format kadli", "Did you mean kaldi?"),
+        ("--format kadli", "--format must be one of webdataset, "),
         ("--format kaldi --audio-format flac", "take only wav"),
         ("--format ljspeech --audio-format mp3", "take only wav"),
         ("--format lhotse --tarred", "is for --format nemo"),
         ("--format nemo --audio-format mp3 --sample-rate 96000", "cannot hold 96000 Hz"),
-        ("--format nemo --sample-rate 16", "whole number from 8,000"),
+        ("--format nemo --sample-rate 16", "whole number from 8000"),
         ("--format nemo --splits 90,10", "three shares"),
         ("--format nemo --splits 90,10,10", "add up to 100"),
         ("--format nemo --loudness 23", "from -60 to -5"),

@@ -1,13 +1,12 @@
 """Every setting of an export, checked once where it enters."""
 
-import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from maya_batch.errors import InputError
+from maya_batch.settings.values import INT64_MAX, Check, Choice, Number, string, switch
 from maya_batch.wording import did_you_mean, listed, quoted
 
 FORMATS = {  # each with the kinds of audio that its readers take, the default first
@@ -70,7 +69,8 @@ class ExportOptions:
 
 def make_options(**flags: Any) -> ExportOptions:
     """Options from values as typed or as Python gives them. None means not given."""
-    for key in sorted(flags.keys() - _CHECKS.keys()):
+    if unknown := flags.keys() - _CHECKS.keys():
+        key = min(unknown)
         raise InputError(f"export has no option {quoted(key)}.{did_you_mean(key, _CHECKS)}")
     given = {
         key: _checked(key, value)
@@ -94,7 +94,7 @@ def _checked(key: str, value: Any) -> Any:
     try:
         return _CHECKS[key](value)
     except ValueError as error:
-        raise InputError(f"{flag(key)} {quoted(value)}: {error}") from None
+        raise InputError(f"{flag(key)} {error}.") from None
 
 
 def _check_together(options: ExportOptions) -> None:
@@ -109,94 +109,67 @@ def _check_together(options: ExportOptions) -> None:
         raise InputError("--min-seconds is above --max-seconds, so no clip could pass. Swap them.")
 
 
-def _number(value: Any, low: float, high: float, kind: type = float) -> Any:
-    try:
-        if low <= (number := float(value)) <= high and number == kind(number):
-            return kind(number)
-    except (TypeError, ValueError, OverflowError):
-        pass
-    raise ValueError(f"give a {'whole ' * (kind is int)}number from {low:,} to {high:,}.")
-
-
-def _choice(value: Any, choices: Iterable[str]) -> str:
-    if str(value).lower() not in choices:
-        raise ValueError(f"choose one of {listed(choices)}.{did_you_mean(str(value), choices)}")
-    return str(value).lower()
-
-
-def _switch(value: Any) -> bool:
-    if not isinstance(value, bool):
-        raise ValueError("give True or False.")
-    return value
-
-
-def _folder(value: Any) -> Path:
-    if not isinstance(value, str | os.PathLike) or not value:
-        raise ValueError("give a folder.")
-    return Path(value).expanduser()
-
-
-def _items(value: Any) -> list[Any]:
+def _items(value: Any, check: Check) -> list[Any]:
+    """A list, or one string with commas, with each item checked."""
     if isinstance(value, str):
-        items = [item.strip() for item in value.split(",") if item.strip()]
-    else:
-        items = list(value) if isinstance(value, Iterable) else [value]
+        value = [item.strip() for item in value.split(",") if item.strip()]
+    items = list(value) if isinstance(value, Iterable) else [value]
     if not items:
-        raise ValueError("give one or more values, with commas between them.")
-    return items
+        raise ValueError("must be one or more values, with commas between them")
+    return list(map(check, items))
 
 
 def _names(value: Any) -> tuple[str, ...]:
-    return tuple(map(str, _items(value)))
+    return tuple(_items(value, string))
 
 
 def _speeds(value: Any) -> tuple[float, ...]:
-    return tuple(dict.fromkeys(round(_number(item, 0.5, 2), 3) for item in _items(value)))
+    return tuple(dict.fromkeys(round(speed, 3) for speed in _items(value, Number(0.5, 2))))
 
 
 def _snr_range(value: Any) -> tuple[float, float]:
-    ends = [_number(item, -20, 80) for item in _items(value)]
+    ends = _items(value, Number(-20, 80))
     if len(ends) > 2:
-        raise ValueError("give one ratio, or the two ends of a range such as 5,20.")
+        raise ValueError(f"must be one ratio or a range such as 5,20, not {quoted(value)}")
     return min(ends), max(ends)
 
 
 def _percentages(value: Any) -> tuple[float, ...]:
-    shares = [_number(item, 0, 100) for item in _items(value)]
+    shares = _items(value, Number(0, 100))
     scale = {1: 100, 100: 1}.get(round(sum(shares), 6))  # fractions are as clear as percentages
     if len(shares) != len(SPLITS) or scale is None:
         raise ValueError(
-            "give three shares, for train, validation and test, that add up to 100: "
-            "90,5,5 or 95,5,0 for example."
+            "must be three shares, for train, validation and test, that add up to 100, "
+            f"such as 90,5,5 or 95,5,0, not {quoted(value)}"
         )
     return tuple(round(share * scale, 6) for share in shares)
 
 
-_CHECKS: dict[str, Callable[[Any], Any]] = {
-    "format": partial(_choice, choices=FORMATS),
-    "audio_format": partial(_choice, choices=AUDIO_FORMATS),
-    "tarred": _switch,
-    "shard_size": partial(_number, low=1, high=1_000_000, kind=int),
-    "spoken_text": _switch,
+_CHECKS: dict[str, Check] = {
+    "format": Choice(tuple(FORMATS)),
+    "audio_format": Choice(AUDIO_FORMATS),
+    "tarred": switch,
+    "shard_size": Number(1, whole=True),
+    "spoken_text": switch,
     "splits": _percentages,
-    "sample_rate": partial(_number, low=8000, high=192_000, kind=int),
-    "loudness": partial(_number, low=-60, high=-5),
-    "trim_silence": _switch,
-    "per_piece": _switch,
+    "sample_rate": Number(8000, 192_000, whole=True),
+    "loudness": Number(-60, -5),
+    "trim_silence": switch,
+    "per_piece": switch,
     "lang": _names,
     "voice": _names,
-    "min_seconds": partial(_number, low=0, high=1_000_000),
-    "max_seconds": partial(_number, low=0, high=1_000_000),
-    "max_cer": partial(_number, low=0, high=1),
-    "unchecked": partial(_choice, choices=("keep", "drop")),
+    "min_seconds": Number(0),
+    "max_seconds": Number(0, above=True),
+    "max_cer": Number(0, 1),
+    "unchecked": Choice(("keep", "drop")),
     "speed": _speeds,
-    "noise": _folder,
-    "noise_share": partial(_number, low=0, high=1),
+    "noise": lambda value: Path(string(value)).expanduser(),
+    "noise_share": Number(0, 1),
     "snr_db": _snr_range,
-    "telephone": partial(_number, low=0, high=1),
-    "seed": partial(_number, low=0, high=2**32 - 1, kind=int),
-    "threads": partial(_number, low=1, high=256, kind=int),
-    "overwrite": _switch,
-    "progress": _switch,
+    "telephone": Number(0, 1),
+    "seed": Number(-INT64_MAX, INT64_MAX, whole=True),
+    "threads": Number(1, 256, whole=True),
+    "overwrite": switch,
+    "progress": switch,
 }
 _NEEDS = {"unchecked": "max_cer", "noise_share": "noise", "snr_db": "noise"}

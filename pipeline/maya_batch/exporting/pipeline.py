@@ -31,7 +31,7 @@ from maya_batch.exporting.summary import ExportSummary
 from maya_batch.wording import listed, printable
 
 _DISK_FAULTS = (OSError, sqlite3.OperationalError, soundfile.LibsndfileError)
-_MOST_THREADS = 16  # beyond this, the one thread that reads and writes is the limit
+_MOST_THREADS = 16  # a single thread reads and writes for them all
 
 
 @dataclass
