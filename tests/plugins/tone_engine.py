@@ -10,7 +10,7 @@ The environment changes the machine that it seems to run on:
 
     TONE_STEP_SECONDS  time that each piece takes
     TONE_REVISION      stands for the weights
-    TONE_DEVICE        the device's name; on `big`, default batches and shards are larger
+    TONE_DEVICE        the device's name: `big` has larger defaults, and `drifting` other samples
     TONE_BROKEN        `prepare`, `load` or `speak` fails
     TONE_JOURNAL       a file that gains a line, `PID load GPU` or `PID speak TEXT`, at each event
 """
@@ -31,6 +31,7 @@ from maya_batch.errors import DeviceMemoryError, ModelError
 LANGS = ("as", "bn", "en", "gu", "hi", "kn", "ml", "mr", "or", "pa", "ta", "te")
 FRAME_SECONDS = 0.08
 CODEBOOKS = 32
+FITTING_BATCH = 2
 
 
 def describe(model):
@@ -103,6 +104,8 @@ class ToneEngine:
             frames, stop = piece.max_frames, "max_frames"
         codes = _codes(piece, frames)
         audio = _hum(codes, round(self.setup.sample_rate * FRAME_SECONDS))
+        if self.setup.device == "drifting":
+            audio *= 0.99
         if "SILENT" in told:
             audio[:] = 0
         if "NAN" in told:
@@ -112,7 +115,7 @@ class ToneEngine:
     def _break_down(self, told):
         if "RAISE" in told or os.environ.get("TONE_BROKEN") == "speak":
             raise RuntimeError("the tone engine was told to fail")
-        if "OOM" in told and self.setup.batch_size > 2:
+        if "OOM" in told and self.setup.batch_size > FITTING_BATCH:
             raise DeviceMemoryError("The device ran out of memory. Lower --batch-size.")
         if "HANG" in told:
             threading.Event().wait()

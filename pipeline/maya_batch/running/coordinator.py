@@ -80,8 +80,11 @@ class Coordinator:
             self._running_lanes += 1
         try:
             with ThreadPoolExecutor(1, "commit") as committer, writing_to(self._opened.layout.root):
+                committing: list[Future[None]] = []
                 while order := self._backlog.claim():
-                    committer.submit(self._see_to, self._speak(worker, order))
+                    committing.append(committer.submit(self._see_to, self._speak(worker, order)))
+                    if len(committing) > 1:  # or a kill could lose a queue of staged shards
+                        committing.pop(0).result()
         except BaseException as error:
             self._stop(error)
         finally:

@@ -1,0 +1,73 @@
+import numpy as np
+import pytest
+import soxr
+
+from maya_batch.corpus.audio import decode
+from maya_batch.corpus.reader import open_corpus
+from maya_batch.errors import InputError
+from tests.support.runs import by_id, invoke, make, snapshot, sounds, write_rows
+
+
+@pytest.fixture
+def parts(manifest, tmp_path):
+    write_rows(manifest, r1="Hit the CAP.", r5="")
+    for part in (1, 2, 3):
+        make(manifest, tmp_path / f"part{part}", part=f"{part}/3", skip_bad_rows=True)
+    return [tmp_path / f"part{part}" for part in (1, 2, 3)]
+
+
+def test_parts_merge_into_the_corpus_of_one_run(parts, manifest, out, unbroken):
+    before = [snapshot(part) for part in parts]
+    assert invoke("merge", *reversed(parts), parts[0], "-o", out).exit_code == 0
+    assert sounds(out) == unbroken(manifest, skip_bad_rows=True)
+    assert [snapshot(part) for part in parts] == before
+    assert invoke("verify", out).exit_code == 0
+
+
+def test_a_lacking_part_is_reported_and_run_can_make_it(parts, manifest, out, unbroken):
+    assert "lacks 1 shard" in invoke("merge", *parts[:2], "-o", out).stderr
+    assert make(manifest, out, skip_bad_rows=True).made.rows == 3
+    assert sounds(out) == unbroken(manifest, skip_bad_rows=True)
+
+
+def test_a_damaged_part_or_a_used_output_is_refused_and_nothing_is_left(parts, out, tmp_path):
+    entries = set(tmp_path.iterdir())
+    assert invoke("merge", *parts[:2], "-o", parts[2]).exit_code == 2
+    (parts[2] / "data" / "train-00002.parquet").write_bytes(b"")
+    result = invoke("merge", *parts, "-o", out)
+    assert result.exit_code == 2 and "train-00002.parquet: damaged" in result.stderr
+    assert set(tmp_path.iterdir()) == entries
+
+
+def test_parts_are_told_how_to_agree_and_refused_if_they_do_not(manifest, tmp_path, out, capfd):
+    make(manifest, tmp_path / "a", part="1/2", progress=True)
+    assert "--shard-size 3 --precision fp32" in capfd.readouterr().err
+    make(manifest, tmp_path / "b", part="2/2", shard_size=4)
+    result = invoke("merge", tmp_path / "a", tmp_path / "b", "-o", out)
+    assert result.exit_code == 2 and "--shard-size 3 and 4" in result.stderr
+
+
+def test_models_join_at_one_rate_with_ids_kept_apart(parts, manifest, tmp_path, out):
+    make(manifest, tmp_path / "low", model="tone:low@16000", skip_bad_rows=True)
+    assert invoke("merge", *parts, tmp_path / "low", "-o", out).exit_code == 0
+    rows, corpus = by_id(out), open_corpus(out)
+    assert [row["model"] for row in rows.values()] == ["tone:test"] * 8 + ["tone:low@16000"] * 8
+    assert {decode(row["audio"]["bytes"])[1] for row in rows.values()} == {corpus.sample_rate}
+    was, now = by_id(parts[0])["r0"], rows["1-r0"]
+    expected = soxr.resample(decode(was["audio"]["bytes"])[0], 24000, 16000)
+    assert np.abs(decode(now["audio"]["bytes"])[0] - expected).max() < 1e-4
+    assert now["duration_seconds"] == pytest.approx(was["duration_seconds"])
+    assert rows["2-r0"]["audio"]["bytes"] == by_id(tmp_path / "low")["r0"]["audio"]["bytes"]
+    assert (corpus.tally.rejected, corpus.state.plan.skipped.rows) == (2, 2)
+    assert (out / "README.md").read_text().count("Licence: ") == 2
+    assert invoke("verify", out).exit_code == 0
+    with pytest.raises(InputError, match="joined from several"):
+        make(manifest, out)
+
+
+def test_ids_that_do_not_clash_stay_as_they_are(manifest, tmp_path, out):
+    make(manifest, tmp_path / "a")
+    make(write_rows(manifest, [{"id": "x", "text": "Another row."}]), tmp_path / "b")
+    invoke("merge", tmp_path / "a", tmp_path / "b", "-o", out)
+    assert sounds(out) == sounds(tmp_path / "a") | sounds(tmp_path / "b")
+    assert "Joined a" in (out / "README.md").read_text()
