@@ -31,7 +31,7 @@ class Planner:
 
     def __init__(self, job: Job, info: ModelInfo) -> None:
         _check_settings(job, info)
-        if not getattr(info, "takes_instruction", False):
+        if not info.takes_instruction:
             job = replace(job, pass_through=(*job.pass_through, "instruction"))
         self._job, self._info = job, info
         self._cast = Cast(job, info)
@@ -148,7 +148,7 @@ def _check_settings(job: Job, info: ModelInfo) -> None:
         if getattr(job.sampling, key) is not None and key not in info.sampling
     ]
     described = job.instruction or any(voice.instruction for voice in job.voices)
-    if described and not getattr(info, "takes_instruction", False):
+    if described and not info.takes_instruction:
         problems.append(f"{info.name} takes no instruction. Leave it out, or use another model.")
     langs = {
         "--lang": [job.lang] if job.lang else [],

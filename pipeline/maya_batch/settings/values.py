@@ -107,9 +107,11 @@ def language(value: Any, spoken: Sequence[str] = ()) -> str:
     code = parse_lang(text) or (other[1] if other else None)
     if code and (code in spoken or not spoken):
         return code
-    offered = spoken or LANGS
-    near = "" if code in LANGS else did_you_mean(text, _spellings(offered))
-    advice = f"Use one of {listed(offered)}"
+    near = "" if code in LANGS else did_you_mean(text, _spellings(spoken or LANGS))
+    if not spoken:
+        advice = f"Give its code; Maya's are {listed(LANGS)}"
+        raise ValueError(f"{quoted(value)} is not a known name of a language.{near} {advice}")
+    advice = f"Use one of {listed(spoken)}"
     raise ValueError(f"{quoted(value)} is not a language that the model speaks.{near} {advice}")
 
 
