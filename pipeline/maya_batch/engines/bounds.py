@@ -1,4 +1,4 @@
-"""When to cut a piece short or turn it away, for models with no guards of their own."""
+"""When to turn a piece away, and where to cut it short for a model with no guards of its own."""
 
 import time
 from typing import NamedTuple

@@ -45,8 +45,8 @@ def model(folder):
     return tts.load(folder)
 
 
-def directly(model, text=PIECE.text, **arguments):
-    [result] = model.generate(text, **{"seed": PIECE.seed, "max_tokens": 4} | arguments)
+def directly(model, **arguments):
+    [result] = model.generate(PIECE.text, seed=PIECE.seed, max_tokens=4, **arguments)
     return np.array(result.audio)
 
 
@@ -69,16 +69,18 @@ def test_a_run_stores_the_audio_that_mlx_audio_makes_and_names_the_licence(
     manifest, output = tmp_path / "rows.txt", tmp_path / "out"
     manifest.write_text("Hello there.\nGood night.\n")
     command = [sys.executable, "-m", "maya_batch", "run", manifest, "-o", output, "--lang=en"]
-    done = subprocess.run(
-        [*command, f"--model={options.model}", "--no-checks"], capture_output=True, text=True
-    )
+    command += [f"--model={options.model}", "--instruction=Calm.", "--guidance=2", "--no-checks"]
+    done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert "Non-Commercial" in done.stdout + done.stderr
     assert "Non-Commercial" in (output / "README.md").read_text()
     rows = list(open_corpus(output).rows())
     assert [row["stop_reason"] for row in rows] == ["end", "end"]
     for row in rows:
-        expected = directly(model, row["text"], seed=row["pieces"][0]["seed"], max_tokens=750)
+        [result] = model.generate(
+            row["text"], seed=row["pieces"][0]["seed"], instruct="Calm.", cfg_scale=2
+        )
+        expected = np.array(result.audio)
         assert expected.std() > 0.01
         stored, _ = decode(row["audio"]["bytes"])
         np.testing.assert_allclose(stored, expected, rtol=0, atol=2**-15)

@@ -33,6 +33,7 @@ def describe(model: str) -> ModelInfo:
         open_voices=True,
         sampling=("temperature", "top_k", "top_p", "repetition_penalty", "guidance"),
         reserved=profile.reserved,
+        takes_instruction=True,
     )
 
 
