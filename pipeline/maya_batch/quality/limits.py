@@ -15,7 +15,7 @@ from maya_batch.text import length, patterns
 SILENT_DB = -55.0
 DEAD_AIR_SECONDS = 3.0
 CLIPPED_FRACTION = 0.001
-TAIL_REPEAT = 0.9
+TAIL_REPEAT = 0.85
 FASTEST, SLOWEST = 0.55, 1.7
 """Bounds on a piece's duration, as multiples of what its text should take."""
 ENGLISH_CER, INDIC_CER = 0.2, 0.4

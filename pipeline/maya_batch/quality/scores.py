@@ -18,6 +18,7 @@ from maya_batch.errors import MayaBatchError
 
 COLUMNS = ("asr_text", "cer", "words")
 _PIECES = pa.field("pieces", pa.list_(pa.struct([("cer", pa.float64())])))
+_BATCH_ROWS = 256
 _RECOGNISERS = b"recognisers"
 
 
@@ -38,7 +39,9 @@ def scored_shard(
     if not wanted or not path.exists():
         yield from read_rows(shard, columns)
         return
-    for row, scores in zip(read_rows(shard, columns), _read(path, wanted).to_pylist(), strict=True):
+    batches = _read(path, wanted).to_batches(_BATCH_ROWS)
+    stored = (scores for batch in batches for scores in batch.to_pylist())
+    for row, scores in zip(read_rows(shard, columns), stored, strict=True):
         if "pieces" in scores:
             pairs = zip(row["pieces"], scores["pieces"], strict=True)
             scores["pieces"] = [piece | score for piece, score in pairs]

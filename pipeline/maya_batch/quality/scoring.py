@@ -35,7 +35,7 @@ class ErrorRates:
     def suggested_limit(self, lang: str) -> float:
         """A limit that only outliers exceed: Tukey's far fence, at least 0.15 over the median."""
         lower, median, upper = (self.checked[lang].quantile(share) for share in (0.25, 0.5, 0.75))
-        fence = max(upper + 3 * (upper - lower), median + _HEADROOM)
+        fence = min(1.0, max(upper + 3 * (upper - lower), median + _HEADROOM))
         return round(math.ceil(round(fence / _ROUND_TO, 6)) * _ROUND_TO, 2)
 
 

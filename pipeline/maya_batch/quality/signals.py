@@ -49,12 +49,13 @@ def measure(audio: Samples, sample_rate: int, expected_seconds: float) -> Signal
     )
 
 
-def quiet_moments(audio: Samples, sample_rate: int) -> NDArray[np.float64]:
-    """The time, in seconds, of the middle of each silent 10 ms of `audio`."""
+def silences(audio: Samples, sample_rate: int) -> NDArray[np.float64]:
+    """[silences, 2]: when each silence in `audio` starts and ends, in seconds."""
     blocks = _blocks(audio, sample_rate)
-    quiet = np.delete(np.arange(len(blocks)), _sounding(_power(blocks)))
-    moments: NDArray[np.float64] = (quiet + 0.5) * blocks.shape[1] / sample_rate
-    return moments
+    edges = np.concatenate([[-1], np.flatnonzero(_loud(_power(blocks))), [len(blocks)]])
+    spans = np.column_stack([edges[:-1] + 1, edges[1:]])[np.diff(edges) > 1]
+    seconds: NDArray[np.float64] = spans * (blocks.shape[1] / sample_rate)
+    return seconds
 
 
 def _blocks(audio: Samples, sample_rate: int) -> Samples:
@@ -70,10 +71,14 @@ def _power(blocks: Samples) -> Samples:
     return power
 
 
+def _loud(power: Samples) -> NDArray[np.bool_]:
+    loud: NDArray[np.bool_] = power > np.clip(power.max() * _QUIET_RATIO, *_QUIET_BOUNDS)
+    return loud
+
+
 def _sounding(power: Samples) -> NDArray[np.intp]:
     """Indices of the blocks that hold sound. A lone click does not end a silence."""
-    loud = power > np.clip(power.max() * _QUIET_RATIO, *_QUIET_BOUNDS)
-    around = np.convolve(loud, np.ones(2 * _CLICK_BLOCKS + 1))[_CLICK_BLOCKS:-_CLICK_BLOCKS]
+    around = np.convolve(_loud(power), np.ones(2 * _CLICK_BLOCKS + 1))[_CLICK_BLOCKS:-_CLICK_BLOCKS]
     return np.flatnonzero(around > _CLICK_BLOCKS)
 
 

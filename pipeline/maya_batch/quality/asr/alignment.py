@@ -10,7 +10,9 @@ from numpy.typing import NDArray
 from maya_batch.engines.base import Word
 from maya_batch.quality import signals
 
-_REACH_SECONDS = 0.25
+_PAUSE_SECONDS = 0.135  # a shorter silence may be the closure of a p, t or k
+_LATE_SECONDS = 0.04
+_REACH_SECONDS = 0.3
 
 
 @dataclass(frozen=True)
@@ -33,43 +35,52 @@ def align(
     """
     tokens: list[int] = []
     bounds = []
+    between = [] if delimiter is None else [delimiter]
     for _, spelling in words:
-        if tokens and spelling and delimiter is not None:
-            tokens.append(delimiter)
-        bounds.append((len(tokens), len(tokens) + len(spelling)))
-        tokens += spelling
+        first = len(tokens) + len(between) if tokens else 0
+        bounds.append((first, first + len(spelling)))
+        if spelling:
+            tokens += [*between, *spelling] if tokens else spelling
     path = _best_path(emissions.scores, tokens, emissions.blank) if tokens else None
     if path is None:
         return None
     states = 2 * np.arange(len(tokens)) + 1
-    starts = [*emissions.spans[np.searchsorted(path, states), 0], emissions.spans[-1, 1]]
-    ends = [0.0, *emissions.spans[np.searchsorted(path, states, "right") - 1, 1]]
+    starts = emissions.spans[np.searchsorted(path, states), 0]
+    ends = emissions.spans[np.searchsorted(path, states, "right") - 1, 1]
     timed: list[Word] = []
     for (word, _), (first, stop) in zip(words, bounds, strict=True):
+        start = starts[first] if first < len(tokens) else emissions.spans[-1, 1]
         if first < stop:
-            timed.append(Word(word, starts[first], ends[stop]))
+            timed.append(Word(word, start, ends[stop - 1]))
         else:
-            timed.append(Word(word, timed[-1].end_seconds if timed else 0.0, starts[first]))
+            timed.append(Word(word, timed[-1].end_seconds if timed else 0.0, start))
     return tuple(timed)
 
 
 def widen(words: Sequence[Word], audio: signals.Samples, sample_rate: int) -> tuple[Word, ...]:
-    """Move each word's edges out to the nearest silence, or half way to the next word.
+    """Move each word's edges out to the nearest pause, or to meet its neighbour.
 
-    A CTC model marks a letter with one short spike, so its words start late and end early.
+    A CTC model marks a letter with one short spike near its start, so its words start a little
+    late and end well before their last sound does.
     """
     seconds = len(audio) / sample_rate
-    quiet = np.concatenate([[0.0], signals.quiet_moments(audio, sample_rate), [seconds]])
-    middles = [(a.end_seconds + b.start_seconds) / 2 for a, b in pairwise(words)]
-    widened = []
-    for word, earliest, latest in zip(words, [0.0, *middles], [*middles, seconds], strict=True):
-        start, end = min(word.start_seconds, seconds), min(word.end_seconds, seconds)
-        before = quiet[np.searchsorted(quiet, start, "right") - 1]
-        after = quiet[np.searchsorted(quiet, end)]
-        start = max(before, earliest, start - _REACH_SECONDS)
-        end = min(after, latest, end + _REACH_SECONDS)
-        widened.append(Word(word.word, round(float(start), 3), round(float(end), 3)))
-    return tuple(widened)
+    pauses = signals.silences(audio, sample_rate)
+    pauses = pauses[pauses[:, 1] - pauses[:, 0] >= _PAUSE_SECONDS]
+    spans = [(0.0, 0.0), *((w.start_seconds, w.end_seconds) for w in words), (seconds, seconds)]
+    gaps = []
+    for index, ((_, end), (start, _)) in enumerate(pairwise(spans)):
+        between = pauses[(pauses[:, 1] > end) & (pauses[:, 0] < start)].clip(end, start)
+        if len(between):
+            after, before = between[-1]
+        elif index in (0, len(words)):
+            after, before = start, end
+        else:
+            after = before = max((end + start) / 2, start - _LATE_SECONDS)
+        gaps.append((min(after, end + _REACH_SECONDS), max(before, start - _REACH_SECONDS)))
+    return tuple(
+        Word(word.word, round(float(start), 3), round(float(min(end, seconds)), 3))
+        for word, ((_, start), (end, _)) in zip(words, pairwise(gaps), strict=True)
+    )
 
 
 def _best_path(

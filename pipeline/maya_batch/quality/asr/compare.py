@@ -8,12 +8,16 @@ from maya_batch.quality.limits import TAG, letters
 from maya_batch.quality.verdict import Errors
 from maya_batch.text.normalise import normalise
 
+# Digits do not show whether 1932 was said with "hundred", or 105 with "and".
+_OPTIONAL_IN_NUMBERS = regex.compile(
+    r"(?<=teen) hundred( and)?\b|(?<=hundred|thousand) and\b", regex.IGNORECASE
+)
 _NOT_SPELLING = regex.compile(r"[^\p{L}\p{M}\p{N}']+")
 
 
 def spoken_letters(text: str, lang: str) -> str:
     """The letters of `text` as it would be said: "50%" and "Fifty percent." give the same."""
-    return letters(_spoken(text, lang))
+    return letters(_OPTIONAL_IN_NUMBERS.sub("", _spoken(text, lang)))
 
 
 def spoken_words(text: str, lang: str) -> list[str]:

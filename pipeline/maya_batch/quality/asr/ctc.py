@@ -72,6 +72,7 @@ class CtcRecogniser:
             self._model.load_adapter(name)
         except OSError as error:
             raise ModelError(f"Cannot load the recogniser's adapter {name}: {error}") from error
+        self._model.requires_grad_(False)  # the adapter may bring a new output layer
         self._tokenizer.set_target_lang(name)
         self._adapter = name
 

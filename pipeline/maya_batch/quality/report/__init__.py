@@ -8,13 +8,13 @@ from maya_batch.corpus.files import write_text, writing_to
 from maya_batch.corpus.reader import Corpus
 from maya_batch.quality.report import charts
 from maya_batch.quality.report.players import player
-from maya_batch.quality.report.survey import survey
+from maya_batch.quality.report.survey import take_survey
 from maya_batch.wording import counted
 
 
 def write_report(corpus: Corpus) -> Path:
     """Write `report.html` in the corpus's folder, from the shards that are there now."""
-    found = survey(corpus)
+    found = take_survey(corpus)
     pages = jinja2.Environment(
         loader=jinja2.PackageLoader(__name__, "."),
         autoescape=True,

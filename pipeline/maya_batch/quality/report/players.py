@@ -7,13 +7,14 @@ import base64
 import io
 from dataclasses import dataclass
 from difflib import SequenceMatcher
-from itertools import islice
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import soundfile
 import soxr
 
-from maya_batch.corpus.reader import Row, read_rows
+from maya_batch.corpus.reader import Row
 from maya_batch.errors import MayaBatchError
 from maya_batch.quality.limits import TAG, letters
 from maya_batch.quality.report.survey import Pick, doubt
@@ -53,10 +54,10 @@ class Player:
 def player(pick: Pick) -> Player:
     """Read the row's audio, and mark where its text and its transcript differ."""
     row = pick.row
-    audio = next(islice(read_rows(pick.shard, ["audio"]), pick.index, None))["audio"]
     try:
-        sound = audio and _sound(audio["bytes"], row)
-    except soundfile.SoundFileError as error:
+        flac = _flac(pick)
+        sound = _sound(flac, row) if flac else None
+    except (OSError, pa.ArrowException, soundfile.SoundFileError) as error:
         raise MayaBatchError(
             f"{pick.shard.path} holds damaged audio ({error}). Run `maya-batch verify`."
         ) from error
@@ -69,6 +70,16 @@ def player(pick: Pick) -> Player:
         for words, key, same in zip((said, heard), keys, shared, strict=True)
     )
     return Player(row, sound, said_marked, heard_marked)
+
+
+def _flac(pick: Pick) -> bytes | None:
+    """The row's audio, reading only its row group: a shard may hold gigabytes."""
+    with pa.OSFile(str(pick.shard.path)) as file:
+        parquet, group, index = pq.ParquetFile(file), 0, pick.index
+        while index >= (rows := parquet.metadata.row_group(group).num_rows):
+            group, index = group + 1, index - rows
+        audio = parquet.read_row_group(group, ["audio"], use_threads=False)["audio"][index].as_py()
+    return bytes(audio["bytes"]) if audio else None
 
 
 def _words(text: str | None) -> list[str]:

@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 
 from maya_batch.corpus.reader import Corpus, Row, ShardFile
@@ -29,6 +29,8 @@ class Pick:
     row: Row
     shard: ShardFile
     index: int
+    reason: str | None = None
+    """Why it is among the worst."""
 
 
 class Shortlist:
@@ -100,8 +102,8 @@ class Survey:
             language.cer.add(row["cer"])
         listed = row["voice"] in self.voice_seconds or len(self.voice_seconds) < _MOST_VOICES
         self.voice_seconds[row["voice"] if listed else "(others)"] += row["duration_seconds"]
-        nearness = max((doubt(piece, row["lang"]) for piece in row["pieces"]), default=0.0)
-        self.worst.offer(max(nearness, (row["cer"] or 0) / limits.default_cer(row["lang"])), pick)
+        nearness, reason = max(doubt(piece, row["lang"]) for piece in row["pieces"])
+        self.worst.offer(nearness, replace(pick, reason=reason))
         self.sample.offer(lot, pick)
 
     def rejected_picks(self) -> list[Pick]:
@@ -125,7 +127,7 @@ class Survey:
             self.attempts[piece["attempt"]] += 1
 
 
-def survey(corpus: Corpus) -> Survey:
+def take_survey(corpus: Corpus) -> Survey:
     """Count every row that is in the folder now."""
     found = Survey()
     for shard in [*corpus.shards(), *corpus.shards(rejected=True)]:
@@ -134,20 +136,19 @@ def survey(corpus: Corpus) -> Survey:
     return found
 
 
-def doubt(piece: Row, lang: str) -> float:
-    """How near a piece came to failing: 0 for an ordinary one, and about 1 at some limit."""
+def doubt(piece: Row, lang: str) -> tuple[float, str]:
+    """How near a piece came to a limit, from 0 to about 1 at the limit, and which limit that is."""
     signals = piece["signals"]
     if signals is None:
-        return float("inf")
+        return 1.0, "no audio"
     ratio = signals["rate_ratio"]
-    return float(
-        max(
-            (piece["cer"] or 0) / limits.default_cer(lang),
-            signals["level_db"] < limits.SILENT_DB,
-            signals["longest_silence_seconds"] / limits.DEAD_AIR_SECONDS,
-            signals["clipped_fraction"] / limits.CLIPPED_FRACTION,
-            (signals["tail_repeat"] / limits.TAIL_REPEAT) ** 8,  # ordinary speech reaches 0.6
-            (ratio - 1) / (limits.SLOWEST - 1),
-            (1 - ratio) / (1 - limits.FASTEST),
-        )
+    # The powers keep the spread of ordinary speech from outranking a misheard word.
+    return max(
+        ((piece["cer"] or 0) / limits.default_cer(lang), "error rate"),
+        (2.0 * (signals["level_db"] < limits.SILENT_DB), "level"),
+        (signals["longest_silence_seconds"] / limits.DEAD_AIR_SECONDS, "a pause"),
+        (signals["clipped_fraction"] / limits.CLIPPED_FRACTION, "clipping"),
+        ((signals["tail_repeat"] / limits.TAIL_REPEAT) ** 8, "a repeating tail"),
+        (((ratio - 1) / (limits.SLOWEST - 1)) ** 3, "slow speech"),
+        (((1 - ratio) / (1 - limits.FASTEST)) ** 3, "fast speech"),
     )

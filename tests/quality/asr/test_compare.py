@@ -1,0 +1,49 @@
+import pytest
+
+from maya_batch.quality.asr.compare import count_errors, spoken_letters
+from maya_batch.quality.limits import transcript_problem
+from maya_batch.quality.verdict import kind_of
+
+TEXT = "The gardener trimmed the roses with great care."
+
+
+def errors(text, heard, lang="en"):
+    return count_errors(spoken_letters(text, lang), spoken_letters(heard, lang))
+
+
+@pytest.mark.parametrize(
+    ("text", "heard", "lang"),
+    [
+        ("I have fifty books.", "I have 50 books", "en"),
+        ("It cost twelve dollars, or five percent.", "It cost $12 or 5%.", "en"),
+        ("It opened in 1932.", "IT OPENED IN NINETEEN THIRTY TWO", "en"),
+        ("Room one hundred and five.", "Room 105", "en"),
+        ("Well [clears throat] every one's here!", "WELL EVERYONES HERE", "en"),
+        ("मेरे पास पचास किताबें हैं।", "मेरे पास 50 किताबें हैं", "hi"),
+        ("\u095bरा", "ज\u093cरा", "hi"),
+    ],
+)
+def test_two_spellings_of_the_same_speech_are_equal(text, heard, lang):
+    assert errors(text, heard, lang).rate == 0
+
+
+def test_indic_vowel_signs_count():
+    assert errors("किताब", "कुतुब", "hi").rate == 0.4
+
+
+@pytest.mark.parametrize(
+    ("text", "heard", "chosen", "kind"),
+    [
+        (TEXT, "THE GARDNER TRIMED THE ROSES WITH GRATE CAR", None, None),
+        (TEXT, "THE GARDENER TRIMMED THE ROSES WITH GRE", None, "unfinished"),
+        (TEXT, "THE GARDENER TRIMMED THE ROSES WITH GRE", 0.5, None),
+        (TEXT, "", None, "cer"),
+        (TEXT, TEXT + " great care, great care", None, "cer"),
+        ("Yes.", "YAS", None, None),
+        ("Yes.", "YAS", 0.1, "cer"),
+        ("Yes.", "NO", None, "cer"),
+    ],
+)
+def test_which_transcripts_fail(text, heard, chosen, kind):
+    problem = transcript_problem(errors(text, heard), "en", chosen)
+    assert (problem and kind_of(problem)) == kind

@@ -1,0 +1,108 @@
+"""Choosing and loading recognisers, with tiny random models."""
+
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from maya_batch.engines.base import Piece, Speech, Voice
+from maya_batch.errors import InputError, ModelError
+from maya_batch.job import Job
+from maya_batch.quality.asr import loading
+from maya_batch.quality.asr.base import Clip
+from maya_batch.quality.asr.ctc import CtcRecogniser
+from maya_batch.quality.inspector import Inspector, prepare_recognisers
+from tests.support.recognisers import DEVANAGARI, LATIN, transformers, write_ctc
+
+TEXTS = {"en": "the ferry left at noon", "hi": "कल रात मन भर कर नाचा", "ta": "நான் வந்தேன்"}
+
+
+def speeches():
+    audio = np.random.default_rng(0).standard_normal(32_000, np.float32) / 10
+    pieces = [Piece(text, lang, Voice("v"), 0) for lang, text in TEXTS.items()]
+    return [Speech(piece, audio, 25, "end", 0, 0) for piece in pieces]
+
+
+def test_each_language_has_its_own_model_and_limit(tmp_path):
+    job = Job(
+        "",
+        asr=write_ctc(tmp_path / "en", LATIN),
+        asr_by_lang={"hi": write_ctc(tmp_path / "hi", DEVANAGARI)},
+        max_cer=0.1,
+        max_cer_by_lang={"hi": 50},
+    )
+    english, hindi, tamil = Inspector(job, 16_000).inspect(speeches())
+    assert english.problem.startswith("cer:") and english.asr_text.isascii()
+    assert hindi.problem is None and hindi.cer > 0.1 and not hindi.asr_text.isascii()
+    assert [word.word for word in hindi.words] == TEXTS["hi"].split()
+    assert (tamil.problem, tamil.cer) == (None, None)
+    assert Inspector(replace(job, checks=False), 16_000).inspect(speeches())[0].problem is None
+
+
+def test_a_model_with_adapters_covers_their_languages_and_switches_between_them(tmp_path):
+    model = write_ctc(tmp_path, eng=LATIN, hin=DEVANAGARI)
+    inspector = Inspector(Job("", asr=model), 16_000)
+    english, hindi, tamil = first = inspector.inspect(speeches())
+    assert english.asr_text.isascii() and not hindi.asr_text.isascii() and tamil.cer is None
+    assert inspector.inspect(speeches()[::-1]) == first[::-1]
+
+
+def test_a_batch_is_heard_like_single_clips(tmp_path):
+    folder = write_ctc(tmp_path, LATIN)
+    model = transformers.AutoModelForCTC.from_pretrained(folder).requires_grad_(False)
+    processor = transformers.AutoProcessor.from_pretrained(folder)
+    sizes = []
+    model.register_forward_hook(lambda module, inputs, output: sizes.append(len(output.logits)))
+    audio = speeches()[0].audio
+    clips = [Clip(audio[:size], "to be", "en") for size in (28_800, 9_600, 32_000, 30_400)]
+    batched, single = (
+        CtcRecogniser(model, processor.feature_extractor, processor.tokenizer, seconds).transcribe(
+            clips, "en"
+        )
+        for seconds in (60, 0)
+    )
+    assert sizes == [3, 1, 1, 1, 1, 1]
+    assert batched == single
+
+
+def test_a_wrong_name_fails_before_anything_is_made(tmp_path):
+    with pytest.raises(ModelError, match="Cannot load the recogniser"):
+        prepare_recognisers(Job("", asr_by_lang={"hi": str(tmp_path / "absent")}))
+
+
+def test_a_model_of_another_kind_or_without_its_head_is_refused(tmp_path):
+    transformers.BertConfig().save_pretrained(tmp_path / "text")
+    with pytest.raises(InputError, match="is a bert model"):
+        loading.load_recogniser(str(tmp_path / "text"), False)
+    folder = write_ctc(tmp_path / "headless", LATIN)
+    transformers.AutoModel.from_pretrained(folder).save_pretrained(folder)
+    with pytest.raises(InputError, match="no weights for lm_head"):
+        loading.load_recogniser(folder, False)
+
+
+def test_a_models_own_code_runs_only_when_asked_for(tmp_path, monkeypatch):
+    monkeypatch.setattr("transformers.dynamic_module_utils.HF_MODULES_CACHE", str(tmp_path / "m"))
+    folder, ran = tmp_path / "custom", tmp_path / "ran"
+    write_ctc(folder, LATIN)
+    (folder / "own.py").write_text(
+        "from transformers import Wav2Vec2Config, Wav2Vec2ForCTC\n"
+        f"open({str(ran)!r}, 'w').close()\n"
+        "class Config(Wav2Vec2Config):\n    model_type = 'own'\n"
+        "class Model(Wav2Vec2ForCTC):\n    config_class = Config\n"
+    )
+    config = json.loads((folder / "config.json").read_text())
+    classes = {"AutoConfig": "own.Config", "AutoModelForCTC": "own.Model"}
+    (folder / "config.json").write_text(
+        json.dumps(config | {"model_type": "own", "auto_map": classes})
+    )
+    with pytest.raises(ModelError, match="--trust-remote-code"):
+        loading.load_recogniser(str(folder), False)
+    assert not ran.exists()
+    assert loading.load_recogniser(str(folder), True).covers("en") and ran.exists()
+
+
+def test_a_missing_extra_gives_the_install_line(monkeypatch):
+    monkeypatch.setattr(loading, "find_spec", lambda module: None)
+    with pytest.raises(ModelError, match=r"pip install '\.\[asr\]'"):
+        prepare_recognisers(Job("", asr="any/model"))

@@ -1,0 +1,131 @@
+import base64
+import io
+import re
+import shutil
+
+import numpy as np
+import pytest
+import soundfile
+
+from maya_batch.corpus.audio import encode_flac
+from maya_batch.corpus.reader import open_corpus
+from maya_batch.quality.report import charts, players, survey
+
+MARKUP = '<script>document.title = "ran"</script> and <img src="x" onerror="alert()">'
+QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
+
+
+def report(cli, folder):
+    assert cli("report", folder).strip() == str(folder / "report.html")
+    return (folder / "report.html").read_text("utf-8")
+
+
+def test_in_a_browser_a_clip_plays_and_markup_shows_as_text(make_corpus, cli, browser):
+    rows = [{"id": "<b>id</b>", "text": MARKUP}, "SILENT for good.", "CAP ONCE only."]
+    folder = make_corpus(rows)
+    report(cli, folder)
+    page = browser.new_context(offline=True).new_page()
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.goto((folder / "report.html").as_uri())
+
+    shown = page.inner_text("#sample")
+    assert MARKUP in shown and "<b>id</b>" in shown
+    assert page.locator("script, img").count() == 0 and page.title() == "corpus: corpus report"
+    assert "silent: " in page.inner_text("#rejected")
+    assert re.search(r"Rejected\s+1\s+33.3% of rows", page.inner_text(".figures"))
+
+    audio = page.locator("#sample article", has_text="CAP ONCE").locator("audio")
+    heard = audio.evaluate(
+        """audio => new Promise((played, failed) => {
+            audio.ontimeupdate = () => audio.currentTime > 0.1 && played(audio.duration);
+            setTimeout(() => failed(new Error("it never played")), 30000);
+            audio.play().catch(failed);
+        })"""
+    )
+    assert heard == pytest.approx(list(open_corpus(folder).rows())[1]["duration_seconds"], abs=0.15)
+    assert [url for url in requests if not url.startswith("data:")] == [page.url]
+
+
+def test_the_survey_counts_every_row_and_keeps_only_a_few(make_corpus):
+    hindi = {"text": "कल रात मन भर कर नाचा", "lang": "hi"}
+    rows = ["All is well."] * 50 + [hindi] * 10 + ["SILENT here."] * 25 + ["NAN here.", "CAP ONCE"]
+    corpus = open_corpus(make_corpus(rows, shard_size=30, circuit_breaker=False))
+    found = survey.take_survey(corpus)
+    assert {code: own.seconds for code, own in found.languages.items()} == pytest.approx(
+        corpus.tally.seconds_by_lang
+    )
+    assert sum(found.voice_seconds.values()) == pytest.approx(corpus.tally.audio_seconds)
+    assert found.problems == {"silent": 25, "nan": 1}
+    assert found.retries() == {"first take": 60, "retry 1": 1, "retry 2": 26}
+    assert sum(column.kept for column in charts.plot(found.duration).columns) == 61
+    assert len(found.sample.picks()) == len(found.rejected_picks()) == survey.PICKS
+    assert found.rejected_picks()[1].row["text"] == "NAN here."  # a rare kind is not crowded out
+
+
+def test_the_worst_list_starts_with_the_bad_row_and_plays_its_bad_part(make_corpus):
+    long = "The ferry left the harbour at noon. " * 30 + "SILENT at the very end."
+    folder = make_corpus(["All is well."] * 25 + [long], checks=False, shard_size=7)
+    worst = survey.take_survey(open_corpus(folder)).worst.picks()[0]
+    assert worst.row["text"] == long
+    sound = players.player(worst).sound
+    assert not sound.whole and sound.end_seconds == pytest.approx(worst.row["duration_seconds"])
+    assert sound.peaks[0] > 0 == sound.peaks[-1]
+
+
+def test_a_player_holds_its_own_row_wherever_that_lies_in_the_shard(make_corpus):
+    folder = make_corpus(["Hm" + "m" * (i % 13) for i in range(230)], shard_size=230)
+    picks = survey.take_survey(open_corpus(folder)).sample.picks()
+    assert max(pick.index for pick in picks) > 200
+    for pick in picks:
+        assert players.player(pick).sound.end_seconds == pick.row["duration_seconds"]
+
+
+def test_words_that_differ_are_marked(make_corpus):
+    (pick,) = survey.take_survey(
+        open_corpus(make_corpus(["The ferry [sighs] left."]))
+    ).sample.picks()
+    pick.row.update(asr_text="THE FAIRY LEFT", cer=0.2)
+    player = players.player(pick)
+    assert [word for word, differs in player.said + player.heard if differs] == ["ferry", "FAIRY"]
+
+
+def test_the_largest_possible_page_is_under_25_mb(make_corpus, cli, monkeypatch):
+    """Every list holds equally large rows at most, so one row in each gives the bound."""
+    folder = make_corpus(["All is well.", "SILENT for good."])
+    noise = np.random.default_rng(0).uniform(-1, 1, 48_000 * 50)
+    flac = encode_flac(noise, 48_000)
+    monkeypatch.setattr(players, "_flac", lambda pick: flac)
+    read = survey.scored_shard
+    wordy = {"spoken_text": "क' " * 9999, "asr_text": 'ख" ' * 9999, "id": "<" * 9999, "cer": 1.0}
+    monkeypatch.setattr(survey, "scored_shard", lambda *given: (r | wordy for r in read(*given)))
+    page = report(cli, folder)
+    clips = re.findall(r"base64,([^\"]+)", page)
+    assert len(clips) == 3
+    assert soundfile.info(io.BytesIO(base64.b64decode(clips[0]))).duration >= 40
+    assert len(page.encode()) * survey.PICKS < 25_000_000
+
+
+def test_it_says_what_is_unchecked_or_missing(make_corpus, cli):
+    folder = make_corpus(["All is well."] * 4, shard_size=3)
+    (folder / "data" / "train-00001.parquet").unlink()
+    page = report(cli, folder)
+    assert "No recogniser has checked 3 kept rows" in page and "leaves out 1 file" in page
+
+
+def test_a_corpus_with_no_audio_at_all_has_a_report(make_corpus, cli):
+    page = report(cli, make_corpus(["REFUSE this.", ""], skip_bad_rows=True))
+    assert page.count("No audio.") == 2 and "<audio" not in page
+
+
+def test_a_folder_that_is_no_corpus_gets_a_message(cli, tmp_path):
+    assert "is not a corpus" in cli("report", tmp_path, status=2)
