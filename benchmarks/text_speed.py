@@ -1,4 +1,4 @@
-"""CPU time of the text steps, for ordinary rows and for a megabyte of awkward input.
+"""CPU time of the text steps, for ordinary rows and for long rows of awkward input.
 
 Run as `python benchmarks/text_speed.py`.
 """
@@ -11,7 +11,7 @@ from maya_batch.text.normalise import normalise
 from maya_batch.text.split import split_text
 
 ROWS = 5_000
-LONG_ROW_CHARACTERS = 1_000_000
+LONG_ROW_CHARACTERS = 25_000
 ORDINARY = {
     "English": "The ferry crossed the river at dawn, and the traders carried {} "
     "baskets up to the market square.",
@@ -50,13 +50,14 @@ def main() -> None:
     numbers = random.Random(0)
     for (name, template), lang in zip(ORDINARY.items(), ("en", "hi"), strict=True):
         cpu_seconds([template.format(1) * 10], lang)  # compiles the rules
-        plain = [template.format("")] * ROWS
+        plain = [template.format("").replace("  ", " ")] * ROWS
         numbered = [template.format(numbers.randrange(100_000)) for _ in range(ROWS)]
         for kind, texts in (("no number", plain), ("one number", numbered)):
             print(f"{name}, {kind}: {cpu_seconds(texts, lang) / ROWS * 1e6:.0f} µs a row")
     for unit in AWKWARD:
         text = unit * (LONG_ROW_CHARACTERS // len(unit))
-        print(f"{unit!r} repeated: {cpu_seconds([text], 'en'):.1f} s")
+        short, long = cpu_seconds([text], "en"), cpu_seconds([text * 4], "en")
+        print(f"{unit!r} repeated: {short:.2f} s, and {long:.2f} s at four times the length")
 
 
 if __name__ == "__main__":

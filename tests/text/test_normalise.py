@@ -45,7 +45,8 @@ def test_a_written_form_is_said_in_full(lang, written, spoken):
 def test_the_rows_language_picks_every_word(lang):
     text = (
         "₹1.01, $2,000.50, €3, £4 Cr, 3-5, -4°C, 7.5%, 1 kg, 60 km/h, 40 GB, 9 PM, 7:15:20 am,"
-        " 6:00, 01/02/1962, 3/4, 2:1, 4x4, QX47T9, www.a.b/c_d-e?f=1, +91 90000 12345, 2^8 > 3 & 1 < 2"
+        " 6:00, 01/02/1962, 3/4, 2:1, 4x4, QX47T9,"
+        " www.a.b/c_d-e?f=1, +91 90000 12345, 2^8 > 3 & 1 < 2"
     )
     spoken = normalise(text, lang)
 

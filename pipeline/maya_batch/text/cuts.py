@@ -36,6 +36,9 @@ class Cuts:
         self._lang = lang
         self._words = lexicon(lang if lang in LANGS else "en")
         self._tags = [match.span() for match in _TAG.finditer(self._text)]
+        # Kept because each attempt at a cut goes over the same ground.
+        self._found: dict[regex.Pattern[str], list[int]] = {}
+        self._found_unclean: set[int] = set()
 
     def clean(self) -> Iterator[int]:
         """Ends of sentences, then other stops and line ends, semicolons, commas and spaces."""
@@ -46,8 +49,8 @@ class Cuts:
             yield from filter(self._is_clean, self._after(mark))
 
     def awkward(self) -> Iterator[int]:
-        """Spaces that part what belongs together, which still beats cutting a word."""
-        return (cut for cut in self._after(_SPACE) if not self._is_inside_tag(cut))
+        """Commas and spaces that part what belongs together, which still beats cutting a word."""
+        return filterfalse(self._is_inside_tag, self._after(_COMMA) + self._after(_SPACE))
 
     def forced(self) -> int:
         """The edge of a syllable, for a run with no space in it."""
@@ -64,8 +67,10 @@ class Cuts:
         return tail_is_long and _has_words(self._text[:cut], before)
 
     def _after(self, mark: regex.Pattern[str]) -> list[int]:
-        cuts = [match.end() for match in mark.finditer(self._text)]
-        return [cut for cut in reversed(cuts) if cut <= self._limit]
+        if mark not in self._found:
+            cuts = [match.end() for match in mark.finditer(self._text)]
+            self._found[mark] = [cut for cut in reversed(cuts) if cut <= self._limit]
+        return self._found[mark]
 
     def _sentence_ends(self) -> set[int]:
         encodable = self._text.encode(errors="replace").decode()
@@ -75,10 +80,12 @@ class Cuts:
         }
 
     def _is_clean(self, cut: int) -> bool:
-        if any(start < cut <= end for start, end in self._tags):
+        if cut in self._found_unclean or any(start < cut <= end for start, end in self._tags):
             return False
         before, after = self._text[:cut], self._text[cut:].lstrip()
-        return not (_CLINGS_TO_PREVIOUS.match(after) or are_bound(before, after, self._words))
+        if _CLINGS_TO_PREVIOUS.match(after) or are_bound(before, after, self._words):
+            self._found_unclean.add(cut)
+        return cut not in self._found_unclean
 
     def _is_inside_tag(self, cut: int) -> bool:
         return any(start < cut <= self._text.index("]", start) for start, _ in self._tags)
