@@ -28,7 +28,7 @@ FAULTS = {"r4": "Be SILENT ONCE here.", "r8": "Hit the CAP each time.", "r20": "
 
 
 def test_kills_at_random_moments_change_nothing(manifest, out, journal, unbroken):
-    """benchmarks/kill_and_resume.py does this a hundred times."""
+    """`benchmarks/endurance.py kills` does this a hundred times."""
     write_rows(manifest, 90, **FAULTS)
     chance = random.Random(5)
     for workers in (1, 3, 2):

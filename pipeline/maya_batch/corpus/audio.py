@@ -29,12 +29,15 @@ def encode_flac(audio: NDArray[Any], sample_rate: int) -> bytes:
     """Mono float or 16-bit samples as a FLAC file. The same samples give the same bytes."""
     if not len(audio):
         raise ValueError("audio is empty")
-    with _scratch_file() as file:
-        soundfile.write(
-            file.fileno(), to_pcm(audio), sample_rate, "PCM_16", format="FLAC", closefd=False
-        )
-        file.seek(0)
-        return file.read()
+    flac = (to_pcm(audio), sample_rate, "PCM_16", None, "FLAC")
+    try:
+        with _scratch_file() as file:
+            soundfile.write(file.fileno(), *flac, closefd=False)
+            file.seek(0)
+            return file.read()
+    except (OSError, soundfile.LibsndfileError):  # no room for a scratch file
+        soundfile.write(buffer := io.BytesIO(), *flac)
+        return buffer.getvalue()
 
 
 def decode(data: bytes) -> tuple[NDArray[np.float32], int]:

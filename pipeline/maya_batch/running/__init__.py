@@ -10,7 +10,7 @@ from maya_batch.corpus.files import writing_to
 from maya_batch.corpus.reader import Corpus
 from maya_batch.engines.base import Engine
 from maya_batch.job import Job
-from maya_batch.running.backlog import Order, orders, own_shards
+from maya_batch.running.backlog import Order, orders
 from maya_batch.running.coordinator import Coordinator
 from maya_batch.running.host import check_disk, staying_awake
 from maya_batch.running.journal import Journal
@@ -45,7 +45,7 @@ def run_job(job: Job, *, engine: Engine | None = None, progress: bool = True) ->
             opened = open_job(job, workers.prepare, journal.say, run_lasts)
             journal.begin(opened.layout.log)
             planning = time.perf_counter() - began
-            effort = _work(opened, workers, journal, shown=progress)
+            effort = _work(opened, workers, journal)
             corpus = _bring_into_view(opened)
     except BaseException as error:
         journal.note("Stopped", error)
@@ -60,15 +60,14 @@ def run_job(job: Job, *, engine: Engine | None = None, progress: bool = True) ->
     return result
 
 
-def _work(opened: Opened, workers: Workers, journal: Journal, *, shown: bool) -> Effort:
-    job, state = opened.job, opened.state
+def _work(opened: Opened, workers: Workers, journal: Journal) -> Effort:
     corpus = _bring_into_view(opened)
-    pending = list(orders(job, state, opened.ledger))
+    pending = list(orders(opened.job, opened.state, opened.ledger))
     if not pending:
         return Effort()
     for notice in _notices(opened, corpus, pending):
         journal.say(notice)
-    with Progress(corpus, own_shards(job, state), opened.workspace, shown) as progress:
+    with Progress(opened, corpus, journal) as progress:
         coordinator = Coordinator(opened, pending, journal, progress)
         coordinator.run(workers)
     return coordinator.effort

@@ -21,7 +21,7 @@ class Journal:
     """
 
     def __init__(self, *, aloud: bool) -> None:
-        self._aloud = aloud
+        self.aloud = aloud
         self._path: Path | None = None
         self._unwritten: list[str] = []
         self._writing = threading.Lock()
@@ -34,7 +34,7 @@ class Journal:
 
     def say(self, text: str, error: BaseException | None = None) -> None:
         """Tell the user. Only the log gets the traceback of `error`."""
-        if self._aloud:
+        if self.aloud:
             with suppress(OSError):
                 tqdm.write("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
         self.note(text, error)

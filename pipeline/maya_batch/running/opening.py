@@ -1,6 +1,5 @@
 """Admits a job to its folder: checks everything first, and only then writes the state."""
 
-import shutil
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
@@ -109,11 +108,13 @@ class _Opening:
         """Look again, as another run may have got here first, and store what has changed."""
         stored = self._stored()
         if stored and (self._bound or self._binds()):
-            state = self._resume(stored)
-        else:
-            state = self._begin(stored)
-        if state != stored:
-            save_state(self._layout, state)
+            if (state := self._resume(stored)) != stored:
+                save_state(self._layout, state)
+            return state
+        save_state(self._layout, state := self._begin(stored))
+        for abandoned in self._layout.plan.iterdir():
+            if abandoned.name not in {span.file for span in state.plan.shards}:
+                abandoned.unlink()
         return state
 
     def _stored(self) -> State | None:
@@ -129,8 +130,9 @@ class _Opening:
 
     def _prepare_again(self, state: State) -> Setup:
         settings.check_settings(self._job, state)
+        speech_only = replace(self._job, asr=None, asr_by_lang={})  # the first run tried those
         try:
-            setup = self._prepare(settings.resumed(self._job, state))
+            setup = self._prepare(settings.resumed(speech_only, state))
         except MayaBatchError as error:
             if renamed := settings.renamed_parts(self._job, state):
                 raise settings.refusal(self._job, renamed) from error
@@ -165,9 +167,6 @@ class _Opening:
             if (size := self._shard_size(seconds)) == abandoned.settings["shard_size"]:
                 return abandoned.plan, size
         spool = self._read_source()
-        self._layout.state.unlink(missing_ok=True)
-        shutil.rmtree(self._layout.plan)
-        self._layout.create()
         size = self._shard_size(spool.mean_seconds)
         difference = replanning.compare(self._layout, (), spool)
         return self._write_plan(Plan(None, ()), difference, size), size

@@ -8,6 +8,7 @@ from maya_batch.corpus.files import atomic_file, unique_name
 from maya_batch.corpus.frozen import read_span
 from maya_batch.corpus.layout import SKIPPED_FILE, Layout
 from maya_batch.corpus.state import Clip, Plan, Span
+from maya_batch.corpus.verify import file_fault
 from maya_batch.running.spool import Spool
 from maya_batch.wording import counted, listed
 
@@ -78,7 +79,7 @@ def is_current(layout: Layout, plan: Plan, source: str | None) -> bool:
     return (
         source is not None
         and source == plan.source
-        and (not plan.skipped or (layout.root / SKIPPED_FILE).exists())
+        and not (plan.skipped and file_fault(layout.root / SKIPPED_FILE, plan.skipped))
         and all(_is_untouched(Path(path), clip) for path, clip in plan.clips.items())
     )
 

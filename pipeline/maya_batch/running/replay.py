@@ -61,10 +61,12 @@ def replay(corpus: Corpus, count: int, overrides: Mapping[str, Any]) -> Iterator
 
 def _choose(corpus: Corpus, count: int) -> list[Receipt]:
     """A shard whose rows were made in several batches cannot be replayed as one."""
+    stale = set(corpus.unfinished())
     whole = [
         receipt
-        for receipt in corpus.receipts.values()
-        if receipt.files and not receipt.spliced and not corpus.ledger.lost_files(receipt)
+        for index, receipt in corpus.receipts.items()
+        if not (index in stale or receipt.spliced or corpus.ledger.lost_files(receipt))
+        if receipt.files
     ]
     if not whole or corpus.state.work is None:
         raise InputError(

@@ -2,8 +2,9 @@
 
 import functools
 import threading
-from collections.abc import Callable
-from concurrent.futures import CancelledError, Future
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -76,30 +77,38 @@ class Cluster:
             return 1
 
     def _call(self, function: Callable[[Any], Any], argument: Any, tick: Tick) -> Any:
-        from distributed import KilledWorker
-
-        future = None
-        try:
+        # In a partial, so that Dask does not search thousands of rows for task keys.
+        with self._reaching_the_scheduler():
             future = self._client.submit(functools.partial(function, argument), pure=False)
+        try:
             done = threading.Event()
             future.add_done_callback(lambda _: done.set())
             while not (done.wait(POLL_SECONDS) or future.done()):
                 tick(0.0)
-            return future.result()
-        except (MayaBatchError, Fault):
-            raise
-        except KilledWorker as error:
-            raise Fault("Dask workers died or stalled, one after another") from error
-        except (Exception, CancelledError) as error:
-            if future and future.status == "error":
-                raise Fault(describe(error)) from error
+            with self._reaching_the_scheduler():
+                if (error := future.exception()) is None:
+                    return future.result()
+        finally:
+            future.release()
+        raise _as_ours(error) from error.__cause__
+
+    @contextmanager
+    def _reaching_the_scheduler(self) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:  # Dask has many ways of saying so
             raise MayaBatchError(
                 f"Lost the Dask scheduler at {self._address} ({describe(error)}). "
                 "Finished shards are safe: start it again and run the same command."
             ) from error
-        finally:
-            if future:
-                future.release()
+
+
+def _as_ours(error: BaseException) -> BaseException:
+    from distributed import KilledWorker
+
+    if isinstance(error, KilledWorker):
+        return Fault("Dask workers died or stalled, one after another")
+    return error if isinstance(error, MayaBatchError | Fault) else Fault(describe(error))
 
 
 def _connect(address: str) -> Any:

@@ -163,12 +163,16 @@ class _Process:
             self._child.stdin.close()
 
     def _listen(self) -> None:
-        with suppress(EOFError, OSError):
+        try:
             while True:
                 self._deliver(*self._connection.recv())
-        self._child.kill()
-        self.ended = _cause_of_death(self._child.wait())
-        self._fail_calls()
+        except (EOFError, OSError):
+            with suppress(subprocess.TimeoutExpired):  # let it finish dying of its own cause
+                self._child.wait(5)
+        finally:
+            self._child.kill()
+            self.ended = _cause_of_death(self._child.wait())
+            self._fail_calls()
 
     def _deliver(self, number: int, kind: str, value: Any) -> None:
         call = self._calls[number]
