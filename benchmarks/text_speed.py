@@ -11,7 +11,7 @@ from maya_batch.text.normalise import normalise
 from maya_batch.text.split import split_text
 
 ROWS = 5_000
-LONG_ROW_CHARACTERS = 25_000
+LONG_ROW_CHARACTERS = 50_000
 ORDINARY = {
     "English": "The ferry crossed the river at dawn, and the traders carried {} "
     "baskets up to the market square.",

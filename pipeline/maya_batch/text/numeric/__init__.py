@@ -9,7 +9,8 @@ from maya_batch.text.lexicon import Lexicon
 from maya_batch.text.numeric import dates, identifiers, money, plain, times, units
 from maya_batch.text.patterns import LETTER
 
-_DIGIT = re.compile("[0-9]")
+_DIGITS = re.compile(r"[0-9][0-9]*(?:\.[0-9]+)?")
+_REACH = 256  # without an end, `regex` scans the whole text for a rule's fixed words each time
 _OPENS_WITH_WORD = regex.compile(rf"^-?(?={LETTER})|^(?=\[)")
 _ENDS_WITH_WORD = regex.compile(rf"(?r)(?<={LETTER})-?$|(?<=[.,\]])$")
 _MINUS = regex.compile(r"(?r)(?<![^ (:=])[-–]$")
@@ -39,12 +40,13 @@ class _Reader:
         self.links = {"-": links.range, "–": links.range, "/": links.over, ":": links.ratio}
         self.links |= dict.fromkeys("'’′", f" {links.feet} ")
 
-    def read(self, text: str, done: int, digit: int) -> tuple[int, int, str]:
-        """The span and the words of the number at `digit`, which may start as early as `done`."""
+    def read(self, text: str, done: int, digits: re.Match[str]) -> tuple[int, int, str]:
+        """The span and the words of the number at `digits`, which starts no earlier than `done`."""
+        digit, horizon = digits.start(), digits.end() + _REACH
         lead = self._lead.match(text, done, digit)
         for start in (lead.start(), digit) if lead else (digit,):
             for match_at, say in self._rules:
-                match = match_at(text, start)
+                match = match_at(text, start, horizon)
                 if match and match.end() > digit and (spoken := say(match, self.words)):
                     return start, match.end(), spoken
         raise AssertionError("the last rule matches at any digit")
@@ -57,9 +59,9 @@ def say_numbers(text: str, words: Lexicon) -> str:
     """`text` with words for its numbers, whose digits must be ASCII. Spaces may be doubled."""
     parts = []
     done = 0
-    while digit := _DIGIT.search(text, done):
+    while digits := _DIGITS.search(text, done):
         reader = _reader(words)
-        start, end, spoken = reader.read(text, done, digit.start())
+        start, end, spoken = reader.read(text, done, digits)
         gap = text[done:start]
         parts += [_between(gap, reader) if done else _before(gap, words), spoken]
         done = end
