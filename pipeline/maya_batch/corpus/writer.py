@@ -22,7 +22,8 @@ from maya_batch.corpus.tally import Tally
 
 GROUP_ROWS = 100
 GROUP_BYTES = 90_000_000
-_HASH_BLOCK_BYTES = 1 << 24
+_HASH_BLOCK_BYTES = 1 << 22
+_COLUMN_NAMES = schema(0).names
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,12 @@ class Written:
 def write_shard(folder: Path, rows: Iterable[Row], sample_rate: int) -> Written:
     """Stage `rows` in `folder`: kept ones in one file, those with a `problem` in another."""
     tally = Tally()
-    writers: dict[str, RowWriter] = {}
+    writers: dict[str, _RowWriter] = {}
     with ExitStack() as stack:
         for row in rows:
             kind = KEPT if row["problem"] is None else REJECTED
             if kind not in writers:
-                writer = RowWriter(staged_file(folder, kind), sample_rate)
+                writer = _RowWriter(staged_file(folder, kind), sample_rate)
                 writers[kind] = stack.enter_context(writer)
             writers[kind].add(row)
             tally.count(row)
@@ -63,12 +64,12 @@ def write_skipped(layout: Layout, rows: Iterable[Row], sample_rate: int) -> Stor
 
 def blank_row(**values: Any) -> Row:
     """A row with no audio, for a text that was never spoken."""
-    empty = dict.fromkeys(("id", "text", "lang", "voice", "spoken_text"), "")
-    empty_row: Row = dict.fromkeys(schema(0).names) | empty
-    return empty_row | {"duration_seconds": 0.0, "pieces": [], "extra": "{}"} | values
+    empty: Row = dict.fromkeys(("id", "text", "lang", "voice", "spoken_text"), "")
+    empty |= {"duration_seconds": 0.0, "pieces": [], "extra": "{}"}
+    return dict.fromkeys(_COLUMN_NAMES) | empty | values
 
 
-class RowWriter:
+class _RowWriter:
     """One parquet file. Other threads hash and sync it as it grows, so that it ends quickly."""
 
     def __init__(self, path: Path, sample_rate: int) -> None:
@@ -80,21 +81,19 @@ class RowWriter:
         self._digest = hashlib.sha256()
         self._chores: list[Future[None]] = []
 
-    def __enter__(self) -> "RowWriter":
+    def __enter__(self) -> "_RowWriter":
         with ExitStack() as stack:
             self._sink = stack.enter_context(pa.OSFile(str(self._path), "wb"))
             self._behind = stack.enter_context(self._path.open("rb", buffering=0))
             self._hasher = stack.enter_context(ThreadPoolExecutor(1))
             self._syncer = stack.enter_context(ThreadPoolExecutor(1))
             # FLAC does not shrink, and statistics of it would copy whole clips into the footer.
-            squeezed = [name for name in self._schema.names if not _is_nested(self._schema, name)]
             self._parquet = pq.ParquetWriter(
                 self._sink,
                 self._schema,
-                compression=dict.fromkeys(squeezed, "snappy"),
+                compression=dict.fromkeys(("id", "text", "spoken_text", "extra"), "snappy"),
                 use_dictionary=["lang", "voice", "stop_reason", "model"],
                 write_statistics=["lang", "voice", "duration_seconds", "cer"],
-                write_batch_size=8,  # pages close near 1 MB, so the copy stays in the cache
             )
             self._open = stack.pop_all()
         return self
@@ -136,18 +135,25 @@ class RowWriter:
             self._digest.update(block)
 
 
-def _is_nested(columns: pa.Schema, name: str) -> bool:
-    return bool(pa.types.is_nested(columns.field(name).type))
-
-
 def _table(rows: Sequence[Row], columns: pa.Schema) -> pa.Table:
+    builders = {"audio": _audio, "codes": _codes}
     arrays = [
-        (_codes if column.name == "codes" else pa.array)(
-            [row[column.name] for row in rows], column.type
-        )
+        builders.get(column.name, pa.array)([row[column.name] for row in rows], column.type)
         for column in columns
     ]
     return pa.Table.from_arrays(arrays, schema=columns)
+
+
+def _audio(clips: Sequence[dict[str, Any] | None], kind: pa.DataType) -> pa.ChunkedArray:
+    """The audio column, a chunk to a clip, so that no clip is copied with the GIL held."""
+
+    def chunk(clip: dict[str, Any]) -> pa.Array:
+        ends = np.array([0, len(clip["bytes"])], np.int32)
+        buffers = [None, pa.py_buffer(ends), pa.py_buffer(clip["bytes"])]
+        parts = [pa.Array.from_buffers(pa.binary(), 1, buffers), pa.array([clip["path"]], "string")]
+        return pa.StructArray.from_arrays(parts, fields=list(kind))
+
+    return pa.chunked_array([chunk(clip) if clip else pa.nulls(1, kind) for clip in clips], kind)
 
 
 def _codes(rows: Sequence[Any], kind: pa.DataType) -> pa.Array:
