@@ -37,7 +37,7 @@ def write_manifest(path: Path, rows: int, ids: bool) -> None:
 
 
 def measure(manifest: Path) -> tuple[float, float, float]:
-    """Wall seconds, CPU seconds and peak MB of one `plan`."""
+    """Wall seconds, CPU seconds of all its processes, and peak MB of the largest."""
     started = time.monotonic()
     command = [sys.executable, "-m", "maya_batch", "plan", str(manifest)]
     process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
