@@ -4,8 +4,10 @@ import errno
 import itertools
 import os
 import shutil
+import signal
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +21,9 @@ from maya_batch.corpus.layout import Layout
 from maya_batch.corpus.reader import open_corpus
 from maya_batch.corpus.receipts import Ledger, staged_file, staging_folder
 from maya_batch.corpus.verify import verify
-from maya_batch.running import backlog
+from maya_batch.engines import family
+from maya_batch.running import backlog, run_job
+from maya_batch.settings import load_job
 from tests.support.runs import TONE, by_id, invoke, make, sounds, visible_rows, write_rows
 
 STEPS = [(pq.ParquetWriter, "write_table"), (os, "fsync"), (os, "rename"), (os, "replace")]
@@ -74,6 +78,21 @@ def test_a_redo_that_fails_half_way_loses_no_row(manifest, out, unbroken, at):
     assert_resumes(manifest, out, unbroken(manifest), redo_changed=True)
 
 
+def test_ctrl_c_during_a_write_leaves_whole_shards(manifest, out, unbroken):
+    expected, write, calls = unbroken(manifest), pq.ParquetWriter.write_table, itertools.count()
+
+    def interrupted(*arguments):
+        if next(calls) == 1:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        write(*arguments)
+
+    with mock.patch.object(pq.ParquetWriter, "write_table", interrupted):
+        result = invoke("run", manifest, "-o", out, "--model", TONE, "--shard-size", 3)
+    assert result.exit_code == 130
+    assert len(by_id(out)) in (3, 6)
+    assert_resumes(manifest, out, expected)
+
+
 @pytest.fixture
 def small_disk(tmp_path):
     disk = tmp_path / "disk"
@@ -126,19 +145,14 @@ def test_the_second_commit_of_a_shard_changes_nothing(manifest, out):
 def test_two_runs_damage_nothing_even_where_shard_locks_do_not_work(
     manifest, out, monkeypatch, unbroken
 ):
-    from maya_batch.engines import family
-    from maya_batch.running import run_job
-    from maya_batch.settings import load_job
-
     expected = unbroken(write_rows(manifest, 30))
     monkeypatch.setattr(backlog, "try_lock", lambda *_: mock.Mock(lock_file=Path(out, "none")))
-    job, results = load_job(manifest, output=out, model=TONE, shard_size=3), []
+    job = load_job(manifest, output=out, model=TONE, shard_size=3)
 
-    def run():
-        results.append(run_job(job, engine=family(TONE).load(job.engine_options), progress=False))
+    def run(_):
+        return run_job(job, engine=family(TONE).load(job.engine_options), progress=False)
 
-    threads = [threading.Thread(target=run) for _ in range(2)]
-    [thread.start() for thread in threads]
-    [thread.join() for thread in threads]
-    assert len(results) == 2 and sum(result.made.rows for result in results) == 30
+    with ThreadPoolExecutor(2) as threads:
+        results = list(threads.map(run, range(2)))
+    assert sum(result.made.rows for result in results) == 30
     assert sounds(out) == expected and list(verify(open_corpus(out))) == []

@@ -1,4 +1,6 @@
+import itertools
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -38,7 +40,7 @@ def test_pieces_are_joined_in_order_with_silent_gaps(tmp_path):
     assert " ".join(piece["text"] for piece in pieces) == LONG
     assert [p["seed"] for p in pieces] == [piece_seed(row["seed"], i) for i in range(len(pieces))]
     assert (pieces[0]["start_seconds"], pieces[-1]["end_seconds"]) == (0, row["duration_seconds"])
-    for before, after in zip(pieces, pieces[1:], strict=False):  # noqa: RUF007
+    for before, after in itertools.pairwise(pieces):
         end, start = round(before["end_seconds"] * rate), round(after["start_seconds"] * rate)
         assert start - end == rate // 4
         assert not samples[end:start].any() and samples[end - 1] and samples[start]
@@ -101,6 +103,20 @@ def test_without_checks_every_first_take_that_can_be_stored_is_kept(manifest, ou
     result = make(write_rows(manifest, **faults), out, checks=False)
     assert (result.retries, list(by_id(out, "rejected"))) == (0, ["r4"])
     assert by_id(out)["r2"]["stop_reason"] == "cap"
+
+
+def test_memory_does_not_grow_with_the_number_of_shards(tmp_path):
+    def peak(rows):
+        manifest = write_rows(tmp_path / "rows.jsonl", rows)
+        tracemalloc.start()
+        try:
+            make(manifest, tmp_path / str(rows), shard_size=9)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+
+    peak(1)  # imports
+    assert peak(270) < 2 * peak(36)
 
 
 def test_a_short_row_ends_at_its_own_stop_and_has_the_same_draws_alone(tmp_path, out):

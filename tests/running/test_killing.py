@@ -29,18 +29,18 @@ FAULTS = {"r4": "Be SILENT ONCE here.", "r8": "Hit the CAP each time.", "r20": "
 
 def test_kills_at_random_moments_change_nothing(manifest, out, journal, unbroken):
     """`benchmarks/endurance.py kills` does this a hundred times."""
-    write_rows(manifest, 90, **FAULTS)
+    write_rows(manifest, 150, **FAULTS)
     chance = random.Random(5)
     for workers in (1, 3, 2):
-        journal.clear()
+        made = len(by_id(out))
         with started(manifest, out, "--workers", workers, TONE_STEP_SECONDS=0.02) as run:
-            wait_for(lambda made=len(by_id(out)): len(by_id(out)) > made)  # noqa: B008
+            wait_for(lambda made=made: len(by_id(out)) > made)
             time.sleep(chance.random() * 0.2)
             run.kill()
             finish(run)
         wait_for(lambda: not any(is_alive(pid) for pid, _ in journal.events("load")))
         visible_rows(out), visible_rows(out, "rejected")
-    assert 0 < len(by_id(out)) < 89
+    assert 0 < len(by_id(out)) < 149
     make(manifest, out)
     assert sounds(out) == unbroken(manifest)
     assert list(verify(open_corpus(out))) == []

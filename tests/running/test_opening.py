@@ -1,6 +1,7 @@
 """What a run accepts, what it refuses, and what it leaves behind."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -12,9 +13,19 @@ from maya_batch.engines import family
 from maya_batch.errors import DeviceMemoryError, InputError, ModelError
 from maya_batch.planning import Planner
 from maya_batch.quality.breaker import BreakerError
-from maya_batch.running import run_job
+from maya_batch.running import host, run_job
 from maya_batch.settings import load_job
-from tests.support.runs import TONE, by_id, invoke, make, snapshot, sounds, write_rows
+from tests.support.runs import (
+    TONE,
+    by_id,
+    invoke,
+    is_alive,
+    make,
+    snapshot,
+    sounds,
+    wait_for,
+    write_rows,
+)
 
 
 def test_the_command_makes_a_corpus_and_says_what_it_made(manifest, tmp_path, monkeypatch):
@@ -194,9 +205,6 @@ def test_a_job_whose_first_rows_mostly_fail_is_stopped(tmp_path, out):
 
 
 def test_a_mac_is_kept_awake_for_as_long_as_the_run_lasts(tmp_path, monkeypatch):
-    from maya_batch.running import host
-    from tests.support.runs import is_alive, wait_for
-
     program, called = tmp_path / "caffeinate", tmp_path / "called"
     program.write_text(f'#!/bin/sh\necho $$ "$@" > {called}\nexec sleep 600\n')
     program.chmod(0o755)
@@ -204,5 +212,5 @@ def test_a_mac_is_kept_awake_for_as_long_as_the_run_lasts(tmp_path, monkeypatch)
     monkeypatch.setattr(host.sys, "platform", "darwin")
     with host.staying_awake():
         pid, *flags = wait_for(lambda: called.exists() and called.read_text().split())
-        assert is_alive(pid) and flags == ["-i", "-s", "-w", str(host.os.getpid())]
+        assert is_alive(pid) and flags == ["-i", "-s", "-w", str(os.getpid())]
     assert not is_alive(pid)

@@ -61,11 +61,13 @@ class Layout:
         """True when `root` holds something that no run put there."""
         if not self.root.is_dir():
             return self.root.exists() or self.root.is_symlink()
-        if self.state.exists():
-            return False
+        # In the reverse of the order of writing, as another run may be starting at this moment.
         entries = {entry.name for entry in self.root.iterdir()} - {".DS_Store", "lost+found"}
-        if self.staging.is_dir():  # a first run, killed before it had saved its state
-            return bool(entries - {self.hidden.name, REJECTED})
-        if entries == {self.hidden.name}:
-            return not self.hidden.is_dir() or any(self.hidden.iterdir())
-        return bool(entries)
+        inside = {entry.name for entry in self.hidden.glob("*")}
+        if self.state.name in inside:
+            return False
+        if self.staging.name in inside:  # a first run that has not saved its state
+            entries.discard(REJECTED)
+        elif inside or self.hidden.is_file():
+            return True
+        return bool(entries - {self.hidden.name})

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,6 +27,9 @@ from maya_batch.workers.base import POLL_SECONDS, Worker, Workers
 
 _GRACE_SECONDS = 30.0
 """How long a stop waits for a shard that is already being written."""
+
+_CARD_SHARE = 0.1
+"""The most of a run's time that goes to keeping the card current."""
 
 _MOST_LOST_WRITES = 5
 
@@ -58,8 +62,10 @@ class Coordinator:
         self._breaker = Breaker() if opened.job.circuit_breaker else None
         self._lost_writes: Counter[int] = Counter()
         self._guard = threading.Lock()
+        self._searching = threading.Lock()
         self._lanes = threading.Condition()
         self._running_lanes = 0
+        self._card_due = 0.0
         self._errors: list[BaseException] = []
         self.effort = Effort()
 
@@ -72,6 +78,8 @@ class Coordinator:
             with self._lanes:
                 self._lanes.wait_for(lambda: not self._running_lanes, _GRACE_SECONDS + 5)
             self._backlog.close()
+            with suppress(OSError, MayaBatchError):  # whatever stopped the run is the better news
+                self._take_stock()
         if self._errors:
             raise self._errors[0]
 
@@ -104,7 +112,8 @@ class Coordinator:
 
         task, handed_over = shards.task_for(order, self._opened), time.perf_counter()
         if task.scripts:
-            folder, made = Persistence(worker, self._opened.workspace, tick, report).speak(task)
+            attempts = Persistence(worker, self._opened.workspace, self._searching, tick, report)
+            folder, made = attempts.speak(task)
         else:  # rows were only removed, which needs no model
             folder, made = staging_folder(self._opened.workspace), Future()
             made.set_result(Made(Written({}, Tally())))
@@ -130,9 +139,10 @@ class Coordinator:
     def _commit(self, spoken: _Spoken, made: Made) -> None:
         order, began = spoken.order, time.perf_counter()
         ours = shards.commit(order, spoken.task, made, spoken.folder, self._opened)
-        corpus = refresh_card(self._opened.layout, self._opened.ledger)
-        self._progress.commit(order.index, made.written.tally.audio_seconds, corpus)
         with self._guard:
+            self._progress.commit(order.index, made.written.tally.audio_seconds)
+            if time.perf_counter() >= self._card_due:
+                self._take_stock()
             if ours:
                 self.effort.add(made, spoken.handed_over, began)
                 self._journal.note(_committed(order, made))
@@ -140,6 +150,12 @@ class Coordinator:
                 for problem in made.problems:
                     self._breaker.record(problem)
         self._backlog.release(order, done=True)
+
+    def _take_stock(self) -> None:
+        """This reads every receipt, so among thousands of quick shards it waits its turn."""
+        began = time.perf_counter()
+        self._progress.take_stock(refresh_card(self._opened.layout, self._opened.ledger))
+        self._card_due = began + (time.perf_counter() - began) / _CARD_SHARE
 
     def _requeue(self, order: Order, fault: Fault) -> None:
         """The worker died while writing, most likely of the shard that it had gone on to."""

@@ -1,9 +1,11 @@
 """Gets a task past a row that breaks the engine, and tells such a row from a broken engine."""
 
 import shutil
+import threading
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from maya_batch.errors import MayaBatchError
 from maya_batch.runner.task import Fault, Made, Task
 from maya_batch.script import Script
 from maya_batch.wording import counted, quoted
-from maya_batch.workers.base import Worker
+from maya_batch.workers.base import POLL_SECONDS, Worker
 
 CONDEMNED = "engine_error"
 """The kind of problem that a row has when it breaks the engine."""
@@ -21,7 +23,7 @@ CONDEMNED = "engine_error"
 MOST_CONDEMNED = 20
 """In one shard. Beyond that the fault is hardly in the rows."""
 
-_SEARCHES = 2
+_MOST_FAILURES = 4
 _SEARCH_STALL_SECONDS = 60.0  # while narrowing down; the row that is blamed gets the full time
 _HARMLESS = "This is a short test."
 
@@ -33,11 +35,13 @@ class Persistence:
         self,
         worker: Worker,
         workspace: Path,
+        searching: threading.Lock,
         tick: Tick,
         report: Callable[[str, Fault | None], None],
     ) -> None:
         self._worker = worker
         self._workspace = workspace
+        self._searching = searching
         self._tick = tick
         self._report = report
 
@@ -46,21 +50,32 @@ class Persistence:
 
         A first fault is taken for bad luck, so a killed worker changes nothing in the result.
         """
-        for search in (False, *[True] * _SEARCHES):
+        failures = 0
+        while True:
             try:
                 return self._attempt(task, self._tick)
             except Fault as fault:
-                next_step = "Looking for a row that causes it" if search else "Trying again"
-                self._report(f"{fault}. {next_step}.", fault)
-                if search:
-                    task = self._search(task, fault)
+                failures += 1
+                if failures == _MOST_FAILURES:
+                    raise MayaBatchError(
+                        f"A shard keeps failing, though no row fails alone: {fault}. "
+                        "If memory is short, lower --batch-size or --workers and run again."
+                    ) from fault
+                step = "Trying again" if failures == 1 else "Looking for a row that causes it"
+                self._report(f"{fault}. {step}.", fault)
+                if failures > 1:
+                    with self._only_searcher():
+                        task = self._search(task, fault)
+
+    @contextmanager
+    def _only_searcher(self) -> Iterator[None]:
+        """Tasks share a Dask worker's fate, so one search could get another's rows blamed."""
+        while not self._searching.acquire(timeout=POLL_SECONDS):
+            self._tick(0.0)
         try:
-            return self._attempt(task, self._tick)
-        except Fault as fault:
-            raise MayaBatchError(
-                f"A shard keeps failing, though no row fails alone: {fault}. "
-                "If memory is short, lower --batch-size or --workers and run again."
-            ) from fault
+            yield
+        finally:
+            self._searching.release()
 
     def _search(self, task: Task, fault: Fault) -> Task:
         """`task` with the rows to blame condemned, found by halving."""

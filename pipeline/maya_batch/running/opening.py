@@ -15,6 +15,7 @@ from maya_batch.engines import family
 from maya_batch.engines.base import Setup
 from maya_batch.errors import InputError, MayaBatchError
 from maya_batch.job import Job
+from maya_batch.manifest.record import place
 from maya_batch.planning import Planner, format_findings
 from maya_batch.running import replanning, settings
 from maya_batch.running.backlog import redo_round
@@ -53,18 +54,18 @@ def open_job(
             state = opening.install()
             sweep(layout)
             staging = run.enter_context(workspace(layout))
-    return Opened(running_job(job, state), layout, state, opening.ledger, staging)
+    return Opened(_as_workers_get_it(job, state), layout, state, opening.ledger, staging)
 
 
-def running_job(job: Job, state: State) -> Job:
-    """`job` as workers get it. On a cluster, a default batch size is each device's own."""
+def _as_workers_get_it(job: Job, state: State) -> Job:
+    """On a cluster, a default batch size is each device's own."""
     assert state.work
     fixed = state.work.batch_size_given or not job.dask
     batch_size = state.work.batch_size if fixed else None
     return replace(settings.resumed(job, state), batch_size=batch_size, voices=())
 
 
-def default_shard_size(shard_seconds: float, row_seconds: float) -> int:
+def _default_shard_size(shard_seconds: float, row_seconds: float) -> int:
     """The rows that hold about `shard_seconds` of speech, to two figures."""
     return max(1, int(float(f"{shard_seconds / row_seconds:.2g}")))
 
@@ -86,23 +87,23 @@ class _Opening:
         self._say = say
         self._scratch = scratch
         self._spool: Spool | None = None
-        self._bound: State | None = None
+        self._bound = False
         self.ledger = Ledger(layout)
 
     def check(self) -> None:
         """Refuse a changed setting before reading the manifest, and bad rows before a download."""
         stored = self._stored()
         if stored and self._binds():
-            self._bound = stored
+            self._bound = True
             self._setup = self._prepare_again(stored)
         self._info = family(self._job.model).describe(self._job.model)
         self._planner = Planner(self._job, self._info)
         self._source = settings.source_key(self._job, self._planner.source_digest())
         if not (stored and self._is_current(stored)):
             self._read_source()
+        self._say(f"Model: {printable(self._job.model)}. Licence: {self._info.licence}")
         if not self._bound:
             self._setup = self._prepare(self._job)
-        self._say(printable(f"Model: {self._job.model}. Licence: {self._info.licence}"))
 
     def install(self) -> State:
         """Look again, as another run may have got here first, and store what has changed."""
@@ -112,9 +113,9 @@ class _Opening:
                 save_state(self._layout, state)
             return state
         save_state(self._layout, state := self._begin(stored))
-        for abandoned in self._layout.plan.iterdir():
-            if abandoned.name not in {span.file for span in state.plan.shards}:
-                abandoned.unlink()
+        used = {self._layout.plan / span.file for span in state.plan.shards}
+        for abandoned in set(self._layout.plan.iterdir()) - used:
+            abandoned.unlink()
         return state
 
     def _stored(self) -> State | None:
@@ -142,7 +143,7 @@ class _Opening:
 
     def _read_source(self) -> Spool:
         if self._spool is None:
-            self._say(printable(f"Reading {self._job.source}"))
+            self._say(f"Reading {place(self._job.source)}")
             self._spool = self._scratch.enter_context(closing(Spool(self._layout.root)))
             self._spool.fill(self._planner)
             if findings := format_findings(self._planner.summary):
@@ -172,7 +173,7 @@ class _Opening:
         return self._write_plan(Plan(None, ()), difference, size), size
 
     def _shard_size(self, row_seconds: float) -> int:
-        return self._job.shard_size or default_shard_size(self._setup.shard_seconds, row_seconds)
+        return self._job.shard_size or _default_shard_size(self._setup.shard_seconds, row_seconds)
 
     def _resume(self, state: State) -> State:
         settings.check_settings(self._job, state)
@@ -203,7 +204,7 @@ class _Opening:
         listing = "".join(f"  {change}\n" for change in changes)
         if (clips or difference.touches(self.ledger.receipts())) and not self._job.redo_changed:
             raise InputError(
-                f"{self._job.source} no longer matches {self._job.output}:\n{listing}"
+                f"{place(self._job.source)} no longer matches {self._job.output}:\n{listing}"
                 "Nothing was changed. Add --redo-changed to make the changed rows again and drop "
                 "the removed ones, or undo the change, or choose another folder with -o."
             )

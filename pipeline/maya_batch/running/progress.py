@@ -58,12 +58,15 @@ class Progress:
         """A shard starts over."""
         self._in_hand.pop(index, None)
 
-    def commit(self, index: int, seconds: float, corpus: Corpus) -> None:
-        """Put the true figures, other runs' included, in place of a shard's running count."""
-        self._extent = extent(corpus, self._shards)
+    def commit(self, index: int, seconds: float) -> None:
+        """Put a shard's true figure in place of its running count."""
         self._committed_seconds += seconds
         self._speaking, self._idle_seconds = True, 0
         self.forget(index)
+
+    def take_stock(self, corpus: Corpus) -> None:
+        """Count every commit so far, those of other runs included."""
+        self._extent = extent(corpus, self._shards)
 
     def _pace(self) -> Pace:
         in_hand = sum(list(self._in_hand.values()))
