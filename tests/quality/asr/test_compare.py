@@ -8,7 +8,7 @@ TEXT = "The gardener trimmed the roses with great care."
 
 
 def errors(text, heard, lang="en"):
-    return count_errors(spoken_letters(text, lang), spoken_letters(heard, lang))
+    return count_errors(spoken_letters(text, lang), heard, lang)
 
 
 @pytest.mark.parametrize(
@@ -18,6 +18,8 @@ def errors(text, heard, lang="en"):
         ("It cost twelve dollars, or five percent.", "It cost $12 or 5%.", "en"),
         ("It opened in 1932.", "IT OPENED IN NINETEEN THIRTY TWO", "en"),
         ("Room one hundred and five.", "Room 105", "en"),
+        ("It leaves at six fifteen.", "It leaves at 6.15.", "en"),
+        ("The code is two zero four.", "The code is 204.", "en"),
         ("Well [clears throat] every one's here!", "WELL EVERYONES HERE", "en"),
         ("मेरे पास पचास किताबें हैं।", "मेरे पास 50 किताबें हैं", "hi"),
         ("\u095bरा", "ज\u093cरा", "hi"),

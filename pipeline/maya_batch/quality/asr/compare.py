@@ -12,6 +12,8 @@ from maya_batch.text.normalise import normalise
 _OPTIONAL_IN_NUMBERS = regex.compile(
     r"(?<=teen) hundred( and)?\b|(?<=hundred|thousand) and\b", regex.IGNORECASE
 )
+_CLOCK_DOT = regex.compile(r"(?<=\b\d\d?)\.(?=[0-5]\d\b)")
+_BETWEEN_DIGITS = regex.compile(r"(?<=\d)[-,]?(?=\d)")
 _NOT_SPELLING = regex.compile(r"[^\p{L}\p{M}\p{N}']+")
 
 
@@ -27,11 +29,16 @@ def spoken_words(text: str, lang: str) -> list[str]:
     return [word.strip("'") for word in words if letters(word)]
 
 
-def count_errors(wanted: str, heard: str) -> Errors:
-    """How the letters that were `heard` differ from those `wanted`, of which there are some."""
+def count_errors(wanted: str, transcript: str, lang: str) -> Errors:
+    """How `transcript` differs from the `wanted` letters, of which there is at least one.
+
+    Its digits are read in whichever way fits best: "6.15" may be a time, and "204" three words.
+    """
     from rapidfuzz.distance import Levenshtein
 
-    edits = Levenshtein.distance(wanted, heard)
+    readings = {transcript, _CLOCK_DOT.sub(":", transcript), _BETWEEN_DIGITS.sub(" ", transcript)}
+    spoken = (spoken_letters(reading, lang) for reading in readings)
+    edits, heard = min((Levenshtein.distance(wanted, own), own) for own in spoken)
     # What shortening the text to the transcript's length saves was missing from the end.
     unsaid = edits - Levenshtein.distance(wanted[: len(heard)], heard)
     return Errors(len(wanted), edits, max(0, unsaid))

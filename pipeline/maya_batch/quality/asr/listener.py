@@ -63,7 +63,7 @@ class Listener:
             with self._lock:
                 transcripts = recogniser.transcribe(batch, lang)
             for i, heard in zip(indices, transcripts, strict=True):
-                errors = compare.count_errors(wanted[i], compare.spoken_letters(heard.text, lang))
+                errors = compare.count_errors(wanted[i], heard.text, lang)
                 hearings[i] = Hearing(heard.text, errors, heard.words)
         return hearings
 

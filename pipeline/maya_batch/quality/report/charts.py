@@ -9,7 +9,7 @@ from maya_batch.quality.report.survey import Measure
 
 _MOST_COLUMNS = 30
 _COLUMNS_PER_TICK = 5
-_MOST_BARS = 12
+_MOST_BARS = 30
 
 
 @dataclass(frozen=True)
