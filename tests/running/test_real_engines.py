@@ -3,8 +3,12 @@
 import pytest
 
 from maya_batch.corpus.audio import decode
-from maya_batch.errors import ModelError
+from maya_batch.engines import piper
+from maya_batch.engines.base import EngineOptions
+from maya_batch.job import Job
+from maya_batch.quality.inspector import prepare_recognisers
 from tests.support.runs import by_id, finish, make, sentence, sounds, started, wait_for, write_rows
+from tests.support.speech import PIPER, WAV2VEC2, or_skip
 
 
 @pytest.fixture(params=["maya", "piper"])
@@ -13,27 +17,21 @@ def flags(request):
         folders = {"model": "release", "codec": "codec"}
         paths = {flag: str(request.getfixturevalue(name)) for flag, name in folders.items()}
         return paths | {"max_frames": 4, "checks": False, "memory_gb": 2, "keep_codes": True}
-    pytest.importorskip("piper")
-    from maya_batch.engines import family
-    from maya_batch.engines.base import EngineOptions
+    or_skip(piper.prepare, EngineOptions(PIPER))
+    return {"model": PIPER}
 
-    model = "piper:en_US-ljspeech-medium"
-    try:
-        family(model).prepare(EngineOptions(model))
-    except ModelError as error:
-        pytest.skip(f"no Piper voice: {error}")
-    return {"model": model}
+
+def as_flag(name, value):
+    flag = name.replace("_", "-")
+    if isinstance(value, bool):
+        return f"--{flag}" if value else f"--no-{flag}"
+    return f"--{flag}={value}"
 
 
 def test_neither_a_kill_nor_another_order_of_rows_changes_a_row(tmp_path, out, flags, unbroken):
     rows = [{"id": f"r{number}", "text": sentence(number)} for number in range(5)]
     manifest = write_rows(tmp_path / "rows.jsonl", rows[:4])
-    typed = [
-        {"True": "--{}", "False": "--no-{}"}.get(str(value), "--{}={}").format(
-            name.replace("_", "-"), value
-        )
-        for name, value in flags.items()
-    ]
+    typed = [as_flag(*flag) for flag in flags.items()]
     with started(manifest, out, *typed, "--shard-size", 2) as run:
         wait_for(lambda: (out / "data/train-00000.parquet").exists() or run.poll() is not None)
         run.kill()
@@ -50,3 +48,16 @@ def test_neither_a_kill_nor_another_order_of_rows_changes_a_row(tmp_path, out, f
         assert all(row[column] == other[column] for column in ("seed", "voice", "codes"))
         ours, theirs = (decode(each["audio"]["bytes"])[0] for each in (row, other))
         assert abs(ours - theirs).max() <= 2**-15  # in other company, BLAS may round otherwise
+
+
+def test_a_recogniser_rejects_what_it_cannot_read_back_and_owns_up_to_the_rest(
+    manifest, out, capfd
+):
+    or_skip(prepare_recognisers, Job("", asr=WAV2VEC2))
+    rows = [{"id": "en", "text": sentence(2)}, {"id": "hi", "text": "नमस्ते।", "lang": "hi"}]
+    write_rows(manifest, rows)
+    make(manifest, out, asr=WAV2VEC2, retries=1, progress=True)
+    hummed = by_id(out, "rejected")["en"]
+    assert hummed["cer"] > 0.5 and hummed["pieces"][0]["attempt"] == 1
+    assert by_id(out)["hi"]["cer"] is None
+    assert "unchecked by a recogniser: hi 1" in capfd.readouterr().err

@@ -51,6 +51,8 @@ def cluster(tmp_path, monkeypatch, journal):
     refused = tmp_path / "refused"
     monkeypatch.setenv("LOOPBACK_LOG", str(refused))
     monkeypatch.setenv("PYTHONPATH", str(GUARD), prepend=os.pathsep)
+    guarded = "import sys; sys.modules['sitecustomize']._guard"
+    subprocess.run([sys.executable, "-c", guarded], check=True)
     (tmp_path / "cluster").mkdir()
     with ExitStack() as processes:
         yield Cluster(tmp_path / "cluster", processes)
