@@ -1,12 +1,15 @@
 """Starts MLX and says what it runs on. Call `start` before importing any module that uses MLX."""
 
+import contextlib
 import ctypes
 import functools
 import os
 import sys
 from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
+from maya_batch.engines import cuda
 from maya_batch.errors import ModelError
 
 OPENBLAS_HINT = "sudo apt-get install libopenblas0-pthread"
@@ -36,6 +39,7 @@ def cache_home() -> Path:
 def start() -> Backend:
     """Import MLX with the fastest libraries that this machine has."""
     blas = "Accelerate" if sys.platform == "darwin" else _load_openblas()
+    _set_cuda_defaults()
     try:
         import mlx.core as mx
 
@@ -55,7 +59,21 @@ def start() -> Backend:
     if mx.metal.is_available():
         memory = int(info["max_recommended_working_set_size"])
         return Backend("metal", str(info["device_name"]), memory, blas)
+    if not os.environ.get("NOKEEP"): cuda.keep_freed_memory()
     return Backend("cuda", str(info["device_name"]), int(info["total_memory"]), blas)
+
+
+def _set_cuda_defaults() -> None:
+    """MLX reads these when it first needs them. A user's own values win."""
+    if sys.platform == "darwin":
+        return
+    with contextlib.suppress(PackageNotFoundError):
+        kernels = cache_home() / f"kernels-{version('mlx')}"
+        os.environ.setdefault("MLX_PTX_CACHE_DIR", str(kernels))
+    # MLX rebuilds its CUDA graphs at every step, which costs the host more than plain launches.
+    os.environ.setdefault("MLX_USE_CUDA_GRAPHS", "0")
+    # Intermediates live until their batch of ops is done, so short batches need less memory.
+    os.environ.setdefault("MLX_MAX_OPS_PER_BUFFER", "30")
 
 
 def _load_openblas() -> str | None:

@@ -4,8 +4,8 @@ import mlx.core as mx
 import numpy as np
 import pytest
 
+from maya_batch.engines.bounds import Refusal
 from maya_batch.engines.maya.cache import Run
-from maya_batch.engines.maya.prompt import UnspeakableError
 from tests.support import synthetic_release
 from tests.support.maya import GOLDEN, by_name, golden, host, load_engine, model_of, speaker_of
 
@@ -91,7 +91,7 @@ def test_the_release_is_the_one_that_the_goldens_were_made_with(tmp_path):
 @pytest.mark.parametrize("case", PROMPTS["forward"] + PROMPTS["ids_only"], ids=by_name)
 def test_prompt_ids(engine, case):
     if case["name"] == "control_token_in_text":  # on purpose: officially the text becomes the token
-        with pytest.raises(UnspeakableError, match="<tool_call>"):
+        with pytest.raises(Refusal, match="<tool_call>"):
             prompt_for(engine, case)
         return
     prompt, audio = prompt_for(engine, case), engine.prompter.audio_token

@@ -11,6 +11,7 @@ from maya_batch.engines import draws
 from maya_batch.engines.maya.geometry import DEPTH_LAYERS, LEVELS
 from maya_batch.engines.maya.guards import Guards
 from maya_batch.engines.maya.model import Controls, Model
+from maya_batch.engines.maya.ops import with_rows
 from maya_batch.engines.maya.sampling import Knobs, stream_seeds
 from maya_batch.engines.maya.scheduler import Request
 from maya_batch.engines.maya.snapshots import Snapshot
@@ -48,7 +49,7 @@ class Batch:
         self.guards = Guards(seats)
         self._seats = np.ones(seats, _SEAT)
         self._inputs = mx.zeros((seats, g.hidden), model.embeddings.dtype)
-        self._cross = mx.zeros((DEPTH_LAYERS, seats, g.depth_width), model.depth.dtype)
+        self._cross = mx.zeros((seats, DEPTH_LAYERS, g.depth_width), model.depth.dtype)
         self._frames = mx.zeros((1, LEVELS), mx.int32)
 
     def seat(self, seat: int, request: Request) -> None:
@@ -66,9 +67,8 @@ class Batch:
 
     def give_voices(self, seats: Sequence[int], voices: Sequence[Snapshot]) -> None:
         """Set the first input and the depth constants of newly prefilled seats."""
-        index = mx.array(seats)
-        self._inputs[index] = mx.stack([voice.start for voice in voices])
-        self._cross[:, index] = mx.stack([voice.cross for voice in voices], axis=1)
+        self._inputs = with_rows(self._inputs, seats, mx.stack([voice.start for voice in voices]))
+        self._cross = with_rows(self._cross, seats, mx.stack([voice.cross for voice in voices]))
 
     def move(self, moves: Sequence[tuple[int, int]]) -> None:
         """Follow pieces to their new seats."""
@@ -79,8 +79,8 @@ class Batch:
         sources, targets = np.array(moves, np.int32).T
         for state in (self._seats, self.guards.state):
             state[targets] = state[sources]
-        self._inputs[mx.array(targets)] = self._inputs[mx.array(sources)]
-        self._cross[:, mx.array(targets)] = self._cross[:, mx.array(sources)]
+        self._inputs = with_rows(self._inputs, targets, self._inputs[mx.array(sources)])
+        self._cross = with_rows(self._cross, targets, self._cross[mx.array(sources)])
 
     def launch(self, occupied: NDArray[np.intp], width: int) -> mx.array:
         """Queue a step of the first `width` seats. `read` takes the result."""
@@ -89,15 +89,13 @@ class Batch:
         positions[occupied] = self._seats["start"][occupied] + self.guards.state["frames"][occupied]
         places, span = model.cache.places(positions)
         controls = self._controls(places, positions)
-        state, cb0, verdicts = model.begin_frame(self._inputs[:width], *controls, span)
+        state, cb0, verdicts = model.begin_frame(self._inputs[:width], controls, span)
         report = mx.concatenate([verdicts.reshape(-1), self._frames.reshape(-1)])
         mx.async_eval(report, state, cb0, model.cache.arrays)
 
         guided = bool(self._seats["real"][occupied, 4].any())
-        cross = self._cross[:, :width]
-        self._frames, self._inputs[:width] = model.finish_frame(
-            state, cb0, cross, *controls, guided
-        )
+        cross = self._cross[:width].swapaxes(0, 1)
+        self._frames, self._inputs[:width] = model.finish_frame(state, cb0, cross, controls, guided)
         mx.async_eval(self._frames, self._inputs)
         return report
 

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from maya_batch.engines.bounds import Refusal
 from maya_batch.engines.maya.geometry import MAX_POSITIONS
-from maya_batch.engines.maya.prompt import UnspeakableError
 from maya_batch.text.length import FRAME_SECONDS, expected_frames, expected_seconds, prior
 
 LONGEST = 1500
@@ -42,7 +42,7 @@ def budget_for(text: str, lang: str, prompt_positions: int, max_frames: int | No
     room = MAX_POSITIONS - 2 - prompt_positions
     cap = min(loose, max(int(0.5 * frames) + _SHORTEST_CAP, fitted))
     if room < min(cap, _SHORTEST_CAP):
-        raise UnspeakableError(
+        raise Refusal(
             f"its prompt of {prompt_positions} positions leaves no room for speech in the model's "
             f"{MAX_POSITIONS}; lower --piece-seconds or use a shorter reference clip"
         )

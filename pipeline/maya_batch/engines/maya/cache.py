@@ -29,7 +29,7 @@ class Cache(Protocol):
     """The buffers. The list is changed in place, so that a compiled step can follow it."""
 
     def arrange(self, needs: Sequence[int], seats: int, most_positions: int) -> int:
-        """Empty the cache and size it for pieces with these needs. Returns the seats it can fill."""
+        """Empty the cache and size it for pieces with these needs. Returns its seats."""
 
     def claim(self, seat: int, positions: int) -> bool:
         """Set aside room for a piece, if there is any."""

@@ -35,7 +35,7 @@ class _Layer:
 
 
 class DepthDecoder:
-    """Each group of levels has its own layers, so it starts over from the frame's first position."""
+    """Each group of levels has its own layers, so it reads the frame over from its start."""
 
     def __init__(self, weights: Weights, ops: Ops) -> None:
         def exact(name: str) -> mx.array:
@@ -50,7 +50,7 @@ class DepthDecoder:
         self._heads = [
             weights.projection(self.dtype, f"depth.heads.{i}") for i in range(LEVELS - 1)
         ]
-        self._in_proj = Linear(weights.take("depth.in_proj.weight", self.dtype))
+        self._in_proj = weights.take("depth.in_proj.weight", self.dtype).T
 
         # A code's input vector depends on its level alone, so all of them are worked out once.
         level_emb, code_up = exact("level_emb.weight"), exact("code_up.weight")
@@ -69,7 +69,7 @@ class DepthDecoder:
         ]
         self._speaker_proj = exact("spk_proj_ecapa.weight")
         self._null_cross = self._cross(exact("null_mem").reshape(-1))
-        mx.eval(self._first_level, self._code_inputs, self._null_cross)
+        mx.eval(self._in_proj, self._first_level, self._code_inputs, self._null_cross)
 
     def cross(self, speaker: Speaker) -> mx.array:
         """[4, width]: what each layer adds for this voice. It is not zero for named voices."""
@@ -98,7 +98,7 @@ class DepthDecoder:
             return x if guidance is None else mx.concatenate([x, x])
 
         codes = [cb0]
-        inputs = [copied(self._in_proj(state.astype(self.dtype)) + self._first_level)]
+        inputs = [copied(mx.addmm(self._first_level, state.astype(self.dtype), self._in_proj))]
         for layers, levels in zip(self._groups, DEPTH_GROUPS, strict=True):
             qkvs: list[list[mx.array]] = [[] for _ in layers]
             for level in levels:

@@ -1,12 +1,10 @@
 """The backbone's input vectors: tokens, frames and the speaker anchor."""
 
-import math
-
 import mlx.core as mx
 import numpy as np
 
-from maya_batch.engines.maya.geometry import CODES, LEVELS, LM
-from maya_batch.engines.maya.ops import gelu
+from maya_batch.engines.maya.geometry import LM
+from maya_batch.engines.maya.ops import Ops, gelu, with_rows
 from maya_batch.engines.maya.prompt import END_POSITION, FRAME_POSITION, Prompt
 from maya_batch.engines.maya.voices import Speaker
 from maya_batch.engines.maya.weights import Weights
@@ -18,13 +16,14 @@ _AUDIO_EPS = 2.0**-23
 class Embeddings:
     """Sums and norms are done in float32; results are in the backbone's dtype."""
 
-    def __init__(self, weights: Weights, audio_token: int) -> None:
+    def __init__(self, weights: Weights, audio_token: int, ops: Ops) -> None:
         self.dtype = weights.backbone_dtype
-        self._audio_token = audio_token
+        self._audio_token, self._ops = audio_token, ops
         self._tokens = weights.take(f"{LM}embed_tokens.weight")
         self._table = weights.take("audio_in.table.weight")
         self._norm = weights.take("audio_in.norm.weight", mx.float32)
-        self.end = self._normalise(weights.take("audio_in.aeos_in", mx.float32))
+        end = weights.take("audio_in.aeos_in", mx.float32)
+        self.end = mx.fast.rms_norm(end, self._norm, _AUDIO_EPS).astype(self.dtype)
         self._no_speaker = weights.take("speaker_anchor.null_vec", mx.float32)
         self._fc1, self._bias1, self._fc2, self._bias2 = (
             weights.take(f"speaker_anchor.{name}", mx.float32)
@@ -37,8 +36,7 @@ class Embeddings:
 
     def frames(self, codes: mx.array) -> mx.array:
         """[n, 32] -> [n, hidden]"""
-        rows = self._table[codes + mx.arange(LEVELS) * CODES]
-        return self._normalise(rows.astype(mx.float32).sum(axis=1) / math.sqrt(LEVELS))
+        return self._ops.embed_frames(self._table, codes, self._norm, _AUDIO_EPS, self.dtype)
 
     def anchor(self, speaker: Speaker) -> mx.array:
         """What is added to each `<|audio|>`. A voice with no speaker vector has one too."""
@@ -56,13 +54,11 @@ class Embeddings:
         if not prompt.speaker.clips:
             return x
         codes = np.concatenate([clip.codes for clip in prompt.speaker.clips]).astype(np.int32)
+        clips = len(prompt.speaker.clips)
         for marker, vectors in (
             (FRAME_POSITION, self.frames(mx.array(codes))),
-            (END_POSITION, self.end),
-            (self._audio_token, self.start(prompt.speaker)),
+            (END_POSITION, mx.stack([self.end] * clips)),
+            (self._audio_token, mx.stack([self.start(prompt.speaker)] * clips)),
         ):
-            x[mx.array(np.flatnonzero(ids == marker).astype(np.int32))] = vectors
+            x = with_rows(x, np.flatnonzero(ids == marker), vectors)
         return x
-
-    def _normalise(self, x: mx.array) -> mx.array:
-        return mx.fast.rms_norm(x, self._norm, _AUDIO_EPS).astype(self.dtype)

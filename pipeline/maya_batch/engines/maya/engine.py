@@ -1,6 +1,5 @@
 """Maya behind the engine contract: pieces become prompts, frames become audio."""
 
-import time
 from collections import deque
 from collections.abc import Callable, Iterator
 
@@ -9,9 +8,10 @@ from numpy.typing import NDArray
 
 from maya_batch.engines import memory
 from maya_batch.engines.base import Piece, Setup, Speech, Tick, Voice
+from maya_batch.engines.bounds import Refusal
 from maya_batch.engines.maya.budget import Budget, budget_for
 from maya_batch.engines.maya.generation import Generator
-from maya_batch.engines.maya.prompt import Prompter, UnspeakableError
+from maya_batch.engines.maya.prompt import Prompter
 from maya_batch.engines.maya.scheduler import Request, Waiting
 from maya_batch.engines.maya.voices import Speaker
 from maya_batch.engines.mimi.batching import BatchDecoder, Decoding
@@ -71,11 +71,8 @@ class MayaEngine:
             try:
                 with self._figures.timing("prompt"):
                     waiting.add(self._request(piece))
-            except UnspeakableError as error:
-                now = time.monotonic()
-                yield Speech(
-                    piece, np.zeros(0, np.float32), 0, "refused", now, now, problem=str(error)
-                )
+            except Refusal as refusal:
+                yield refusal.speech(piece)
             if piece.voice.reference:
                 tick(0.0)  # encoding thousands of new clips is work, not a stall
 

@@ -8,13 +8,14 @@ import mlx.core as mx
 
 from maya_batch.engines import backend, memory, mimi
 from maya_batch.engines.base import EngineOptions, Setup, Voice
+from maya_batch.engines.bounds import Refusal
 from maya_batch.engines.cloning.encoder import ReferenceEncoder
 from maya_batch.engines.maya import voices
 from maya_batch.engines.maya.engine import MayaEngine
 from maya_batch.engines.maya.generation import Generator
 from maya_batch.engines.maya.geometry import CODES, LEVELS, Geometry
 from maya_batch.engines.maya.model import Model
-from maya_batch.engines.maya.prompt import Prompter, UnspeakableError
+from maya_batch.engines.maya.prompt import Prompter
 from maya_batch.engines.maya.release import TOKENIZER, Release
 from maya_batch.engines.maya.sizing import Sizing
 from maya_batch.engines.maya.snapshots import Snapshots
@@ -102,11 +103,11 @@ def _speaker_finder(
         if voice.reference is None:
             if speaker := voices.find_speaker(speakers, voice.name):
                 return speaker
-            raise UnspeakableError(f"the model has no voice called {voice.name!r}")
+            raise Refusal(f"the model has no voice called {voice.name!r}")
         clip, clips = voice.reference, ()
         if voice.mode in voices.WITH_CLIPS:
             if not (clip.text and clip.lang in voices.LANGS):
-                raise UnspeakableError(f"{clip.path} needs its transcript and language")
+                raise Refusal(f"{clip.path} needs its transcript and language")
             clips = (Clip(encoder.codes(clip), clip.text, clip.lang),)
         vector = encoder.speaker(clip) if voice.mode in voices.WITH_VECTOR else None
         return Speaker(voice, vector, clips)

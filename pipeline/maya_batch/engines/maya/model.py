@@ -1,7 +1,7 @@
 """The loaded model, and the two halves of a step."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import mlx.core as mx
 
@@ -36,24 +36,26 @@ class Model:
     ) -> None:
         self.geometry = geometry
         self._ops = KernelOps() if kernels else Ops()
-        self.embeddings = Embeddings(weights, audio_token)
+        self.embeddings = Embeddings(weights, audio_token, self._ops)
         self.backbone = Backbone(weights, geometry, self._ops)
         self.depth = DepthDecoder(weights, self._ops)
         cache_type = pool.PoolCache if kernels and pool.takes(geometry) else RowCache
         self.cache: Cache = cache_type(geometry, weights.backbone_dtype)
 
-        self.begin_frame: Callable[..., Any] = self._begin_frame
-        self.finish_frame: Callable[..., Any] = self._finish_frame
+        self._advance: Callable[..., mx.array] = self._run_backbone
+        self._complete: Callable[..., mx.array] = self._run_depth
         if compiled:
             state = self.cache.arrays
-            self.begin_frame = mx.compile(self._begin_frame, inputs=state, outputs=state)
-            self.finish_frame = mx.compile(self._finish_frame)
+            self._advance = mx.compile(self._run_backbone, inputs=state, outputs=state)
+            self._complete = mx.compile(self._run_depth)
 
-    def _begin_frame(
-        self, x: mx.array, whole: mx.array, real: mx.array, keys: mx.array, span: int
+    def begin_frame(
+        self, x: mx.array, controls: Controls, span: int
     ) -> tuple[mx.array, mx.array, mx.array]:
         """The backbone's state, cb0, and for the host [cb0, p_end, END is best] as float32."""
-        state = self.backbone(x, self.cache.stepping(whole[0], whole[1], span))
+        whole, real, keys = controls
+        state = self._advance(x, whole[0], whole[1], span)
+        # Not compiled: it runs once a step, and each fused kernel takes seconds to build on CUDA.
         scores = sampling.cb0_scores(
             self.backbone.cb0_head(state),
             temperature=real[0],
@@ -66,21 +68,31 @@ class Model:
         cb0, p_end, end_is_best = sampling.draw_cb0(scores, keys[0])
         return state, cb0, mx.stack([cb0, p_end, end_is_best]).astype(mx.float32)
 
-    def _finish_frame(
+    def finish_frame(
+        self, state: mx.array, cb0: mx.array, cross: mx.array, controls: Controls, guided: bool
+    ) -> tuple[mx.array, mx.array]:
+        """The frames [seats, 32], and their embeddings: the next step's input."""
+        whole, real, keys = controls
+        guidance = real[4] if guided else None
+        codes = self._complete(state, cb0, mx.contiguous(cross), keys, real[3], whole[3], guidance)
+        return codes, self.embeddings.frames(codes)
+
+    def _run_backbone(
+        self, x: mx.array, places: mx.array, positions: mx.array, span: int
+    ) -> mx.array:
+        return self.backbone(x, self.cache.stepping(places, positions, span))
+
+    def _run_depth(
         self,
         state: mx.array,
         cb0: mx.array,
         cross: mx.array,
-        whole: mx.array,
-        real: mx.array,
         keys: mx.array,
-        guided: bool,
-    ) -> tuple[mx.array, mx.array]:
-        """The frames [seats, 32], and their embeddings: the next step's input."""
-        temperature, top_k = real[3], whole[3]
-
+        temperature: mx.array,
+        top_k: mx.array,
+        guidance: mx.array | None,
+    ) -> mx.array:
         def choose(level: int, logits: mx.array) -> mx.array:
             return self._ops.draw(logits, keys[level], temperature, top_k)
 
-        codes = self.depth(state, cb0, mx.contiguous(cross), choose, real[4] if guided else None)
-        return codes, self.embeddings.frames(codes)
+        return self.depth(state, cb0, cross, choose, guidance)

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import mlx.core as mx
+import numpy as np
+from numpy.typing import ArrayLike
 
 from maya_batch.engines import draws
 from maya_batch.engines.fusion import fused
-from maya_batch.engines.maya.geometry import DEPTH_HEADS
+from maya_batch.engines.maya.geometry import CODES, DEPTH_HEADS, LEVELS
 
 LAYER_NORM_EPS = 1e-5
 
@@ -23,10 +25,12 @@ class Norm(NamedTuple):
         return mx.fast.layer_norm(x, self.weight, self.bias, LAYER_NORM_EPS)
 
 
-@fused
 def gelu(x: mx.array) -> mx.array:
     """The exact form, by erf, which the model was trained with."""
     return 0.5 * x * (1 + mx.erf(x * math.sqrt(0.5)))
+
+
+_fused_gelu = fused(gelu)
 
 
 @fused
@@ -34,8 +38,22 @@ def _silu_times(gate: mx.array, up: mx.array) -> mx.array:
     return gate * mx.sigmoid(gate) * up
 
 
+def with_rows(x: mx.array, rows: ArrayLike, values: mx.array) -> mx.array:
+    """`x` with `values` in `rows`, by a gather: on CUDA a scatter costs seconds to compile."""
+    index = np.arange(len(x), dtype=np.int32)
+    index[np.asarray(rows)] = len(x) + np.arange(len(values))
+    return mx.concatenate([x, values])[mx.array(index)]
+
+
 class Ops:
     """Activations are 2-D. The depth decoder's rows are ordered by position, then by seat."""
+
+    def embed_frames(
+        self, table: mx.array, codes: mx.array, weight: mx.array, eps: float, dtype: mx.Dtype
+    ) -> mx.array:
+        """Each frame's 32 rows of `table`, summed and normalised in float32."""
+        rows = table[codes + mx.arange(LEVELS) * CODES].astype(mx.float32)
+        return mx.fast.rms_norm(rows.sum(axis=1) / math.sqrt(LEVELS), weight, eps).astype(dtype)
 
     def add_rms_norm(
         self, x: mx.array, delta: mx.array, weight: mx.array, eps: float
@@ -60,7 +78,7 @@ class Ops:
 
     def gelu(self, x: mx.array) -> mx.array:
         """Elementwise."""
-        return gelu(x)
+        return _fused_gelu(x)
 
     def attend_levels(self, qkvs: Sequence[mx.array], seats: int, last_only: bool) -> mx.array:
         """Causal attention within each seat's frame.

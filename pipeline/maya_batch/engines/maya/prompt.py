@@ -8,6 +8,7 @@ from typing import Any
 
 from tokenizers import Tokenizer
 
+from maya_batch.engines.bounds import Refusal
 from maya_batch.engines.maya.voices import LANGS, Speaker
 from maya_batch.errors import ModelError
 
@@ -15,10 +16,6 @@ FRAME_POSITION = -1
 """In place of a token id: the next frame of a reference clip."""
 END_POSITION = -2
 """In place of a token id: the end of a reference clip."""
-
-
-class UnspeakableError(ValueError):
-    """The model cannot be asked to say this piece."""
 
 
 @dataclass(frozen=True)
@@ -64,9 +61,9 @@ class Prompter:
         """The prompt for `text` in this voice."""
         text = text.strip()
         if not text:
-            raise UnspeakableError("the text is empty")
+            raise Refusal("the text is empty")
         if lang not in self._tags:
-            raise UnspeakableError(f"the language {lang!r} is none of {', '.join(LANGS)}")
+            raise Refusal(f"the language {lang!r} is none of {', '.join(LANGS)}")
         tag = self._tags[lang]
         if speaker.clips:
             cross_lingual = any(clip.lang != lang for clip in speaker.clips)
@@ -93,5 +90,5 @@ class Prompter:
     def _encode(self, text: str) -> list[int]:
         ids = list(self._tokenizer.encode(text, add_special_tokens=False).ids)
         if spelt := self._added.keys() & ids:
-            raise UnspeakableError(f"the text spells the control token {self._added[min(spelt)]}")
+            raise Refusal(f"the text spells the control token {self._added[min(spelt)]}")
         return ids

@@ -52,13 +52,13 @@ def cb0_scores(
     z = logits.astype(mx.float32) / temperature[:, None]
     z = z + (classes == END) * end_bias[:, None] - repeated * penalty[:, None]
 
-    order = mx.argsort(-z, axis=-1)
-    ranked = mx.take_along_axis(z, order, axis=-1)
-    kth = mx.take_along_axis(ranked, mx.minimum(top_k - 1, END)[:, None], axis=-1)
-    ranked = mx.where(ranked < kth, -mx.inf, ranked)
-    mass_before = mx.cumsum(mx.softmax(ranked, axis=-1), axis=-1, inclusive=False)
-    beyond = (mass_before > top_p[:, None]) & (top_p[:, None] < 1)
-    return mx.put_along_axis(z, order, mx.where(beyond, -mx.inf, ranked), axis=-1)
+    # Both limits come down to a lowest score that stays, so ties with it stay too.
+    ranked = -mx.sort(-z, axis=-1)
+    kth = mx.where(classes < top_k[:, None], ranked, mx.inf).min(axis=-1, keepdims=True)
+    shares = mx.softmax(mx.where(ranked < kth, -mx.inf, ranked), axis=-1)
+    within = (mx.cumsum(shares, axis=-1, inclusive=False) <= top_p[:, None]) | (top_p[:, None] >= 1)
+    lowest = mx.maximum(kth, mx.where(within, ranked, mx.inf).min(axis=-1, keepdims=True))
+    return mx.where(z < lowest, -mx.inf, z)
 
 
 def draw_cb0(scores: mx.array, keys: mx.array) -> tuple[mx.array, mx.array, mx.array]:

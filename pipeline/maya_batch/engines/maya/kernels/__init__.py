@@ -1,1 +1,1 @@
-"""The tuned CUDA path. Each `.cu` file is the body of one kernel, compiled on first use."""
+"""The tuned CUDA path. Each `.cu` file is one kernel, compiled on first use."""

@@ -1,5 +1,31 @@
 // Shared by every kernel. Threads move eight values at a time, and compute in float32.
 
+#define KERNEL extern "C" __global__ void
+
+// The 16-bit types, written out because NVIDIA's and MLX's headers take seconds to compile.
+struct float16 {
+  unsigned short bits;
+  float16() = default;
+  __device__ explicit float16(float x) { asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(x)); }
+  __device__ explicit operator float() const {
+    float x;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(x) : "h"(bits));
+    return x;
+  }
+};
+
+struct bfloat16 {
+  unsigned short bits;
+  bfloat16() = default;
+  __device__ explicit bfloat16(float x) {  // to nearest, ties to even
+    unsigned word = __float_as_uint(x);
+    bits = x == x ? (word + 0x7fff + (word >> 16 & 1)) >> 16 : 0x7fff;
+  }
+  __device__ explicit operator float() const { return __uint_as_float(unsigned(bits) << 16); }
+};
+
+using float32 = float;
+
 template <typename T> struct alignas(16) Pack { T values[8]; };
 
 struct Eight {
@@ -32,9 +58,13 @@ __device__ inline long long thread_index() {
   return (long long)blockIdx.x * blockDim.x + threadIdx.x;
 }
 
-// The sum over a team: LANES neighbouring threads of a warp, LANES being a power of two.
+// A team is LANES neighbouring threads of a warp, LANES being a power of two.
+template <int LANES> __device__ inline unsigned team_mask() {
+  return 0xffffffffu >> (32 - LANES) << (threadIdx.x % 32 / LANES * LANES);
+}
+
 template <int LANES> __device__ inline float team_sum(float value) {
-  unsigned team = 0xffffffffu >> (32 - LANES) << (threadIdx.x % 32 / LANES * LANES);
+  unsigned team = team_mask<LANES>();
   #pragma unroll
   for (int reach = LANES / 2; reach; reach /= 2) value += __shfl_xor_sync(team, value, reach);
   return value;

@@ -1,41 +1,52 @@
-"""Compiles and launches the `.cu` files of this package."""
+"""Compiles and launches the `.cu` files of this package.
+
+`mx.fast.cuda_kernel` would put MLX's headers before each kernel, which takes over a second to
+compile at every start. These need no headers, so we compile them and give MLX the machine code.
+"""
 
 import functools
 import math
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from importlib.resources import files
-from typing import Any
 
 import mlx.core as mx
 
-Output = tuple[Sequence[int], mx.Dtype]
+from maya_batch.engines import cuda
+
+Constant = int | mx.Dtype
 
 
 def launch(
     name: str,
-    inputs: Mapping[str, mx.array],
-    outputs: Mapping[str, Output],
+    inputs: Sequence[mx.array],
+    outputs: Sequence[tuple[tuple[int, ...], mx.Dtype]],
+    scalars: Sequence[int | float],
     *,
     threads: int,
     block: int = 256,
-    **constants: int | bool | mx.Dtype,
+    **constants: Constant,
 ) -> list[mx.array]:
-    """Run kernel `name` on whole blocks. Each new set of `constants` costs a compilation."""
-    results: list[mx.array] = _kernel(name, tuple(inputs), tuple(outputs))(
-        inputs=list(inputs.values()),
-        output_shapes=[shape for shape, _ in outputs.values()],
-        output_dtypes=[dtype for _, dtype in outputs.values()],
-        template=list(constants.items()),
+    """Run `name(*inputs, *outputs, *scalars)` on whole blocks. `constants` become macros."""
+    return mx.fast.precompiled_cuda_kernel(
+        name=name,
+        compiled_source=compiled(name, **constants),
+        inputs=inputs,
+        output_shapes=[shape for shape, _ in outputs],
+        output_dtypes=[dtype for _, dtype in outputs],
+        scalars=[_bits(value) if isinstance(value, float) else value for value in scalars],
         grid=(block * math.ceil(threads / block), 1, 1),
         threadgroup=(block, 1, 1),
+        ensure_row_contiguous=True,
     )
-    return results
 
 
-def float_bits(value: float) -> int:
-    """A float32 as an int, since a kernel's constants cannot be floats."""
-    return int(struct.unpack("i", struct.pack("f", value))[0])
+@functools.cache
+def compiled(name: str, **constants: Constant) -> bytes:
+    """The machine code of one kernel."""
+    common, kernel = ((files(__package__) / f).read_text() for f in ("common.cuh", f"{name}.cu"))
+    macros = (f"#define {key} {str(value).rpartition('.')[2]}" for key, value in constants.items())
+    return cuda.compile_cubin("\n".join([common, *macros, kernel]))
 
 
 def is_team(width: int) -> bool:
@@ -43,7 +54,6 @@ def is_team(width: int) -> bool:
     return width in (8, 16, 32, 64, 128, 256)
 
 
-@functools.cache
-def _kernel(name: str, inputs: tuple[str, ...], outputs: tuple[str, ...]) -> Any:
-    source, header = ((files(__package__) / f).read_text() for f in (f"{name}.cu", "common.cuh"))
-    return mx.fast.cuda_kernel(name, list(inputs), list(outputs), source, header)
+def _bits(value: float) -> int:
+    """MLX refuses a float such as 1e-6 as a scalar. This gives the kernel the same bytes."""
+    return int(struct.unpack("i", struct.pack("f", value))[0])

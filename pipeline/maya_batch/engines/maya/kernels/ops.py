@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import mlx.core as mx
 
-from maya_batch.engines.maya.geometry import CODES, DEPTH_HEADS
-from maya_batch.engines.maya.kernels.launch import float_bits, is_team, launch
+from maya_batch.engines.maya.geometry import CODES, DEPTH_HEADS, LEVELS
+from maya_batch.engines.maya.kernels.launch import is_team, launch
 from maya_batch.engines.maya.ops import LAYER_NORM_EPS, Norm, Ops
 
 _WIDEST_ROW = 8 * 1024
@@ -16,8 +16,24 @@ _MOST_LATER = 7
 class KernelOps(Ops):
     """One pass over memory for each step, in float32 within."""
 
-    def __init__(self) -> None:
-        self._sizes: dict[tuple[int, ...], mx.array] = {}
+    def embed_frames(
+        self, table: mx.array, codes: mx.array, weight: mx.array, eps: float, dtype: mx.Dtype
+    ) -> mx.array:
+        if not _fits_a_block(table):
+            return super().embed_frames(table, codes, weight, eps, dtype)
+        width, block = table.shape[1], _row_block(table)
+        return launch(
+            "embed_frames",
+            [table, codes, weight],
+            [((len(codes), width), dtype)],
+            [width, eps],
+            threads=len(codes) * block,
+            block=block,
+            T=dtype,
+            STORED=table.dtype,
+            LEVELS=LEVELS,
+            CODES=CODES,
+        )[0]
 
     def add_rms_norm(
         self, x: mx.array, delta: mx.array, weight: mx.array, eps: float
@@ -46,17 +62,13 @@ class KernelOps(Ops):
         width = first.shape[1] // 3
         if not is_team(width // DEPTH_HEADS) or len(later) > _MOST_LATER:
             return super().attend_levels(qkvs, seats, last_only)
-        positions = len(first) // seats + len(later)
-        queries = 1 if last_only else positions
-        sizes = (seats, positions, queries)
-        if sizes not in self._sizes:
-            self._sizes[sizes] = mx.array(sizes, mx.int32)
-        later += [first] * (_MOST_LATER - len(later))
+        in_first = len(first) // seats
+        queries = 1 if last_only else in_first + len(later)
         return launch(
             "attend_levels",
-            {"first": first, "sizes": self._sizes[sizes]}
-            | {f"later{index}": qkv for index, qkv in enumerate(later)},
-            {"out": ((queries * seats, width), first.dtype)},
+            [*qkvs, *[first] * (_MOST_LATER - len(later))],
+            [((queries * seats, width), first.dtype)],
+            [seats, in_first, in_first + len(later), queries],
             threads=queries * seats * width // 8,
             T=first.dtype,
             WIDTH=width,
@@ -70,8 +82,9 @@ class KernelOps(Ops):
             return super().draw(logits, keys, temperature, top_k)
         return launch(
             "draw",
-            {"logits": logits, "keys": keys, "temperature": temperature, "top_k": top_k},
-            {"codes": ((len(logits),), mx.int32)},
+            [logits, keys, temperature, top_k],
+            [((len(logits),), mx.int32)],
+            [],
             threads=logits.size // 8,
             T=logits.dtype,
         )[0]
@@ -79,6 +92,10 @@ class KernelOps(Ops):
 
 def _fits_a_block(x: mx.array) -> bool:
     return x.shape[1] % 8 == 0 and x.shape[1] <= _WIDEST_ROW
+
+
+def _row_block(x: mx.array) -> int:
+    return 32 * math.ceil(x.shape[1] / 8 / 32)
 
 
 def _add_norm(
@@ -89,25 +106,23 @@ def _add_norm(
     per_seat: mx.array | None,
     eps: float,
 ) -> tuple[mx.array, mx.array]:
-    block = 32 * math.ceil(x.shape[1] / 8 / 32)
-    optional = {"bias": bias, "per_seat": per_seat}
+    block = _row_block(x)
     total, normed = launch(
         "add_norm",
-        {"x": x, "delta": delta, "weight": weight}
-        | {name: weight if value is None else value for name, value in optional.items()},
-        {"total": (x.shape, x.dtype), "normed": (x.shape, x.dtype)},
+        [x, delta, weight, *(weight if unused is None else unused for unused in (bias, per_seat))],
+        [(x.shape, x.dtype)] * 2,
+        [x.shape[1], 0 if per_seat is None else len(per_seat), eps],
         threads=len(x) * block,
         block=block,
         T=x.dtype,
-        CENTRED=bias is not None,
-        EPS_BITS=float_bits(eps),
+        CENTRED=int(bias is not None),
     )
     return total, normed
 
 
 def _activate(x: mx.array, gated: bool) -> mx.array:
     shape = (len(x), x.shape[1] // 2 if gated else x.shape[1])
-    outputs = {"out": (shape, x.dtype)}
+    threads = math.prod(shape) // 8
     return launch(
-        "activate", {"x": x}, outputs, threads=math.prod(shape) // 8, T=x.dtype, GATED=gated
+        "activate", [x], [(shape, x.dtype)], shape, threads=threads, T=x.dtype, GATED=int(gated)
     )[0]

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from maya_batch.engines.maya.backbone import Attention
 from maya_batch.engines.maya.cache import Run, spread
 from maya_batch.engines.maya.geometry import MAX_POSITIONS, Geometry
-from maya_batch.engines.maya.kernels.launch import float_bits, is_team, launch
+from maya_batch.engines.maya.kernels.launch import is_team, launch
 
 _ATTEND_BLOCK = 64
 
@@ -61,7 +61,6 @@ class PoolCache:
         pairs = np.arange(0, geometry.head_dim, 2) / geometry.head_dim
         angles = np.outer(np.arange(MAX_POSITIONS), geometry.rope_theta**-pairs)
         self._rotations = mx.array(np.stack([np.cos(angles), np.sin(angles)], -1), mx.float32)
-        self._layers = [mx.array([layer] * 4, mx.int32) for layer in range(geometry.layers)]
 
     def arrange(self, needs: Sequence[int], seats: int, most_positions: int) -> int:
         g = self._geometry
@@ -99,13 +98,15 @@ class PoolCache:
         joined = mx.concatenate(list(snapshots), axis=2)
         runs = [Run(seat, 0, part.shape[2]) for seat, part in zip(seats, snapshots, strict=True)]
         owners, positions = spread(runs, joined.shape[2])
-        slots = mx.array(self._rooms[owners, 0] + positions)
+        (layers, heads, rows, width), pool = joined.shape, self.arrays[0]
         done = launch(
             "restore",
-            {"pool": self.arrays[0], "snapshots": joined, "slots": slots},
-            {"done": ((4,), mx.int32)},
+            [pool, joined, mx.array(self._rooms[owners, 0] + positions)],
+            [((4,), mx.int32)],
+            [pool.shape[2], layers * heads, rows],
             threads=joined.size // 8,
             T=self._dtype,
+            WIDTH=width,
         )
         self.commit(done[0])
 
@@ -121,27 +122,25 @@ class PoolCache:
         return self._rooms[: len(positions), 0], 0  # the kernel needs no common span
 
     def stepping(self, places: mx.array, positions: mx.array, span: int) -> Attention:
-        g, rows = self._geometry, len(positions)
+        g, rows, pool = self._geometry, len(positions), self.arrays[0]
         sizes = {"HEADS": g.heads, "KV_HEADS": g.kv_heads, "HEAD_DIM": g.head_dim}
-        output = ((rows, g.heads * g.head_dim), self._dtype)
-        shared = {"pool": self.arrays[0], "places": places, "positions": positions}
+        outputs = [((rows, g.heads * g.head_dim), self._dtype)]
 
         def attend(layer: int, qkv: mx.array, q_norm: mx.array, k_norm: mx.array) -> mx.array:
-            where = shared | {"layer": self._layers[layer]}
             (queries,) = launch(
                 "store",
-                where
-                | {"qkv": qkv, "q_norm": q_norm, "k_norm": k_norm, "rotations": self._rotations},
-                {"queries": output},
+                [pool, places, positions, qkv, q_norm, k_norm, self._rotations],
+                outputs,
+                [pool.shape[2], layer, rows, float(g.norm_eps)],
                 threads=qkv.size // 8,
                 T=self._dtype,
-                EPS_BITS=float_bits(g.norm_eps),
                 **sizes,
             )
             return launch(
                 "attend",
-                where | {"queries": queries},
-                {"out": output},
+                [pool, places, positions, queries],
+                outputs,
+                [pool.shape[2], layer],
                 threads=rows * g.kv_heads * _ATTEND_BLOCK,
                 block=_ATTEND_BLOCK,
                 T=self._dtype,

@@ -1,7 +1,9 @@
-// Copies snapshots [planes, rows, width] into the pool [planes, slots, width], in place.
-int rows = snapshots_shape[2], width = snapshots_shape[3];
-long long at = thread_index() * 8, plane = at / width / rows;
-if (at == 0) done[0] = 1;
-if (plane >= snapshots_shape[0] * snapshots_shape[1]) return;
-long long slot = plane * pool_shape[2] + slots[at / width % rows];
-*reinterpret_cast<Pack<T>*>(const_cast<T*>(pool) + slot * width + at % width) = fetch(snapshots + at);
+// Copies snapshots [planes, rows, WIDTH] to the pool [planes, slots, WIDTH], in place.
+KERNEL restore(
+    T* pool, const T* snapshots, const int* targets, int* done, int slots, int planes, int rows) {
+  long long at = thread_index() * 8, plane = at / WIDTH / rows;
+  if (at == 0) done[0] = 1;
+  if (plane >= planes) return;
+  long long slot = plane * slots + targets[at / WIDTH % rows];
+  *reinterpret_cast<Pack<T>*>(pool + slot * WIDTH + at % WIDTH) = fetch(snapshots + at);
+}

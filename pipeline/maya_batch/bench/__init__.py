@@ -1,0 +1,1 @@
+"""Measures the speed of the whole path from manifest to corpus."""

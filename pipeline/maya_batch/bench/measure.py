@@ -1,0 +1,146 @@
+"""Times one run of the benchmark's manifest on a warm engine."""
+
+import gc
+import math
+import resource
+import sys
+import tempfile
+import time
+from collections import deque
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from maya_batch.bench.workload import MEAN_SECONDS, write_manifest
+from maya_batch.engines import family
+from maya_batch.engines.base import Engine, ModelInfo, Piece
+from maya_batch.engines.memory import GB
+from maya_batch.job import Job
+from maya_batch.planning import Planner
+from maya_batch.running import Result, run_job
+from maya_batch.script import Script
+from maya_batch.settings import load_job
+
+_ENGINE_STAGES = ("prompt", "prefill", "decode", "codec")
+_THREAD_STAGES = ("checks", "encoding", "writing", "commit")
+
+
+@dataclass(frozen=True)
+class Workload:
+    """How much to make. With neither size given, one default shard."""
+
+    rows: int | None = None
+    rows_per_seat: float | None = None
+    cloned_share: float = 0.25
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One timed run, from reading its manifest to its last commit."""
+
+    model: str
+    device: str
+    precision: str
+    batch_size: int
+    rows: int
+    rejected: int
+    retries: int
+    audio_hours: float
+    wall_seconds: float
+    audio_seconds_per_second: float
+    startup_seconds: float
+    """Loading the model, and everything else up to the end of its first step."""
+    stage_seconds: dict[str, float]
+    """The engine's stages are the driving thread's time. The others add up several threads'."""
+    seat_occupancy: float | None
+    prefix_hits: int
+    prefix_misses: int
+    prompt_positions_per_row: float
+    peak_device_gb: float | None
+    peak_host_gb: float
+
+
+def measure(workload: Workload, model: str, **flags: Any) -> Measurement:
+    """Load `model` with these flags of `run`, warm it up, and time a run."""
+    began = time.perf_counter()
+    with tempfile.TemporaryDirectory(prefix="maya-batch-bench-") as scratch:
+        manifest, models = Path(scratch, "bench.jsonl"), family(model)
+        manifest.touch()
+        job = load_job(manifest, output=str(Path(scratch, "corpus")), model=model, **flags)
+        info, engine = models.describe(model), models.load(job.engine_options)
+        loading = time.perf_counter() - began
+
+        cloned_share = workload.cloned_share if info.clone_modes else 0.0
+        write_manifest(manifest, _rows(workload, engine), cloned_share, info.langs)
+        startup = loading + _warm_up(engine, job, info)
+        began = time.perf_counter()
+        result = run_job(job, engine=engine, progress=False)
+        measurement = _measurement(job, engine, result, time.perf_counter() - began, startup)
+    del engine
+    _release_device()
+    return measurement
+
+
+def _rows(workload: Workload, engine: Engine) -> int:
+    if workload.rows_per_seat:
+        return math.ceil(workload.rows_per_seat * engine.setup.batch_size)
+    return workload.rows or math.ceil(engine.setup.shard_seconds / MEAN_SECONDS)
+
+
+def _warm_up(engine: Engine, job: Job, info: ModelInfo) -> float:
+    """Thin a full batch down through its shapes. Returns the seconds until its first step ended."""
+    began, seats = time.perf_counter(), engine.setup.batch_size
+    scripts = [row for row in islice(Planner(job, info).rows(), seats) if isinstance(row, Script)]
+    pieces = deque(
+        Piece(s.pieces[0], s.lang, s.voice, s.seed, s.sampling, 1 + int(6 * math.log2(seats / n)))
+        for n, s in enumerate(scripts, start=1)
+    )
+    steps: list[float] = []
+
+    def tick(seconds: float) -> None:
+        if seconds:
+            steps.append(time.perf_counter())
+
+    deque(engine.speak(pieces, tick), maxlen=0)
+    return steps[0] - began
+
+
+def _measurement(
+    job: Job, engine: Engine, result: Result, wall: float, startup: float
+) -> Measurement:
+    figures, rows = result.figures, result.rows + result.rejected
+    stages = {"planning": result.seconds["planning"]}
+    stages |= {s: figures[f"{s}_seconds"] for s in _ENGINE_STAGES if f"{s}_seconds" in figures}
+    stages |= {stage: result.seconds[stage] for stage in _THREAD_STAGES}
+    seat_steps, mx = figures.get("seat_steps"), sys.modules.get("mlx.core")
+    host_unit = 1 if sys.platform == "darwin" else 1024
+    return Measurement(
+        model=job.model,
+        device=engine.setup.device,
+        precision=engine.setup.precision,
+        batch_size=engine.setup.batch_size,
+        rows=rows,
+        rejected=result.rejected,
+        retries=result.retries,
+        audio_hours=result.audio_seconds / 3600,
+        wall_seconds=wall,
+        audio_seconds_per_second=result.audio_seconds / wall,
+        startup_seconds=startup,
+        stage_seconds=stages,
+        seat_occupancy=figures["busy_seat_steps"] / seat_steps if seat_steps else None,
+        prefix_hits=int(figures.get("prefix_hits", 0)),
+        prefix_misses=int(figures.get("prefix_misses", 0)),
+        prompt_positions_per_row=figures.get("prompt_positions", 0) / rows,
+        peak_device_gb=mx.get_peak_memory() / GB if mx else None,
+        peak_host_gb=resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * host_unit / GB,
+    )
+
+
+def _release_device() -> None:
+    """Leave the next measurement an empty device."""
+    gc.collect()
+    if mx := sys.modules.get("mlx.core"):
+        mx.synchronize()
+        mx.clear_cache()
+        mx.reset_peak_memory()

@@ -1,0 +1,87 @@
+"""`maya-batch bench`"""
+
+import json
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import click
+
+if TYPE_CHECKING:
+    from maya_batch.bench.measure import Measurement
+
+_PEER_FRAMES = 64
+_COUNT = click.IntRange(min=1)
+
+
+@click.command("bench")
+@click.option("--model", default="random:maya2", show_default=True, help="As for run.")
+@click.option("--codec", help="As for run.")
+@click.option("--precision", type=click.Choice(["bf16", "8bit", "fp32"]), help="As for run.")
+@click.option("--memory-gb", type=float, help="As for run.")
+@click.option("--batch-size", type=_COUNT, multiple=True, help="As for run. Repeat it for a curve.")
+@click.option("--no-prefix-cache", is_flag=True, help="Compute the voice's prefix for each piece.")
+@click.option("--rows", type=_COUNT, help="Rows of 2 to 20 s.  [default: one shard]")
+@click.option(
+    "--rows-per-seat",
+    type=click.FloatRange(min=0, min_open=True),
+    help="Rows for each seat of the batch, in place of --rows.",
+)
+@click.option(
+    "--cloned-share",
+    type=click.FloatRange(0, 1),
+    default=0.25,
+    show_default=True,
+    help="The share of rows whose voice is cloned from a 10 s clip.",
+)
+@click.option("--mlx-audio", "peer", is_flag=True, help="Time mlx-audio's Maya 2 as well.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(
+    batch_size: tuple[int, ...],
+    no_prefix_cache: bool,
+    rows: int | None,
+    rows_per_seat: float | None,
+    cloned_share: float,
+    peer: bool,
+    as_json: bool,
+    **flags: Any,
+) -> None:
+    """Measure the speed of the whole path, from manifest to corpus.
+
+    By default it uses random weights at Maya's real sizes, so it needs no download.
+    """
+    from maya_batch.bench.measure import Workload, measure
+    from maya_batch.bench.peer import measure_peer
+
+    if rows and rows_per_seat:
+        raise click.UsageError("Give --rows or --rows-per-seat, not both.")
+    peer_speed = measure_peer(_PEER_FRAMES) if peer else None
+    workload, runs = Workload(rows, rows_per_seat, cloned_share), []
+    for seats in batch_size or [None]:
+        runs.append(measure(workload, batch_size=seats, prefix_cache=not no_prefix_cache, **flags))
+        if not as_json:
+            click.echo(_describe(runs[-1]))
+    if as_json:
+        click.echo(json.dumps({"runs": [asdict(run) for run in runs], "mlx_audio": peer_speed}))
+    elif peer_speed:
+        click.echo(f"mlx-audio: {peer_speed:.3g} audio-s/s, one piece at a time")
+
+
+def _describe(run: "Measurement") -> str:
+    stages = ", ".join(f"{stage} {seconds:.2f}" for stage, seconds in run.stage_seconds.items())
+    device = "" if run.peak_device_gb is None else f"{run.peak_device_gb:.2f} GB in MLX, "
+    lines = [
+        f"{run.audio_seconds_per_second:,.2f} audio-s/s: {run.model} in {run.precision} "
+        f"on {run.device}, batch size {run.batch_size:,}",
+        f"made      {run.audio_hours:.2f} hours in {run.wall_seconds:.1f} s; {run.rows:,} rows, "
+        f"{run.rejected:,} rejected, {run.retries:,} pieces tried again",
+        f"seconds   {stages}",
+        f"memory    peak {device}{run.peak_host_gb:.2f} GB in this process",
+        f"start-up  {run.startup_seconds:.1f} s to the first step",
+    ]
+    if run.seat_occupancy is not None:
+        lines.append(
+            f"seats     {run.seat_occupancy:.0%} busy; prompts of "
+            f"{run.prompt_positions_per_row:.0f} positions; prefix snapshots "
+            f"{run.prefix_hits:,} hit, {run.prefix_misses:,} missed"
+        )
+    return "\n  ".join(lines)
