@@ -100,7 +100,9 @@ _GROUPS: dict[str, tuple[Setting, ...]] = {
         _number("workers", _COUNT, "Local processes, one to a GPU where there are several."),
         Setting("part", values.part, "I/N", "Make only the Ith of N parts, counting from 1."),
         Setting("dask", string, "ADDRESS", "Run shards on this Dask scheduler."),
-        _number("stall_seconds", Number(0, above=True), "Stop when no progress is made this long."),
+        _number(
+            "stall_seconds", Number(0, above=True), "Replace a worker that is stuck this long."
+        ),
         _switch("redo_rejected", "Give rejected rows fresh attempts."),
         _switch("redo_changed", "Remake rows that the manifest has changed."),
         _switch("redo_missing", "Remake finished shards whose files are gone."),
