@@ -59,7 +59,7 @@ def start() -> Backend:
     if mx.metal.is_available():
         memory = int(info["max_recommended_working_set_size"])
         return Backend("metal", str(info["device_name"]), memory, blas)
-    if not os.environ.get("NOKEEP"): cuda.keep_freed_memory()
+    cuda.keep_freed_memory()
     return Backend("cuda", str(info["device_name"]), int(info["total_memory"]), blas)
 
 

@@ -1,8 +1,9 @@
-"""The two things that we ask of NVIDIA's libraries directly. MLX has loaded both already."""
+"""The few things that we ask of NVIDIA's libraries directly. MLX has loaded them already."""
 
 import ctypes
 import functools
 import os
+import weakref
 
 from maya_batch.errors import ModelError
 
@@ -16,6 +17,16 @@ def keep_freed_memory() -> None:
     if _driver().cuDeviceGetDefaultMemPool(ctypes.byref(pool), 0) == 0:  # else it has no pool
         never = ctypes.c_uint64(2**64 - 1)
         _driver().cuMemPoolSetAttribute(pool, _RELEASE_THRESHOLD, ctypes.byref(never))
+
+
+def pinned(size: int) -> "ctypes.Array[ctypes.c_char]":
+    """Host memory that a kernel can write to. Call it on a thread that has used the GPU."""
+    address = ctypes.c_void_p()
+    if _driver().cuMemHostAlloc(ctypes.byref(address), ctypes.c_size_t(size), 0):
+        raise MemoryError(f"cannot pin {size} bytes")
+    buffer = (ctypes.c_char * size).from_address(address.value or 0)
+    weakref.finalize(buffer, _driver().cuMemFreeHost, address).atexit = False
+    return buffer
 
 
 def compile_cubin(source: str) -> bytes:

@@ -7,8 +7,11 @@ import pytest
 from maya_batch.engines.maya.cache import RowCache, Run
 from maya_batch.engines.maya.geometry import Geometry
 from maya_batch.engines.maya.kernels import pool
+from maya_batch.engines.maya.kernels.background import BackgroundDecoder
 from maya_batch.engines.maya.kernels.ops import KernelOps
 from maya_batch.engines.maya.ops import Norm, Ops
+from maya_batch.engines.mimi.batching import BatchDecoder
+from maya_batch.engines.mimi.codec import Mimi
 from tests.support.maya import host
 
 needs_cuda = pytest.mark.skipif(not mx.cuda.is_available(), reason="needs an NVIDIA GPU")
@@ -141,6 +144,16 @@ def test_the_pool_attends_as_rows_do(geometry, dtype):
         cache.move(4, 3)
     same(lambda cache: cache.prefilling([Run(2, 40, 1)], 1), qkv(1))
     same(step, qkv(4))
+
+
+@needs_cuda
+def test_the_background_decoder_gives_the_audio_of_the_plain_one(codec):
+    decoder, rng = BatchDecoder(Mimi.load(codec), 64), np.random.default_rng(0)
+    groups = [[rng.integers(0, 2048, (n, 32)) for n in sizes] for sizes in ([3], [], [90, 7, 20])]
+    twins = [decoder.start(pieces).collect() for pieces in groups]
+    background = BackgroundDecoder(decoder)
+    for wait, twin in zip([background(pieces) for pieces in groups], twins, strict=True):
+        assert [audio.tobytes() for audio in wait()] == [audio.tobytes() for audio in twin]
 
 
 def test_shapes_that_no_kernel_takes_fall_back_on_plain_ops():

@@ -21,7 +21,7 @@ _SEAT = np.dtype(
         ("start", np.int32),  # the position of the piece's first step
         ("seeds", np.int64, 2),
         ("top_ks", np.int32, 2),
-        ("real", np.float32, 5),  # as `Controls.real`, without END's bias
+        ("real", np.float32, 5),  # as in `Controls`, from temperature to guidance
     ]
 )
 _STREAM_OF_LEVEL = np.minimum(np.arange(LEVELS), 1)
@@ -117,4 +117,7 @@ class Batch:
         real = np.vstack([seats["real"].T, guards.end_bias(width)])
         seeds, steps = seats["seeds"].T[_STREAM_OF_LEVEL], guards.state["frames"][:width]
         keys = draws.noise_keys(seeds, steps, np.arange(LEVELS)[:, None])
-        return Controls(*(mx.array(np.ascontiguousarray(part)) for part in (whole, real, keys)))
+        # Three uploads, cut into views: on CUDA each upload costs a page fault.
+        ints, floats, words = (mx.array(np.ascontiguousarray(part)) for part in (whole, real, keys))
+        rows = [*mx.unstack(ints[:4]), *mx.unstack(floats), ints[4:], words]
+        return Controls(*rows)

@@ -99,12 +99,12 @@ class RowCache:
         self.restore([target], [row])
 
     def snapshot(self, seat: int, length: int) -> mx.array:
-        return mx.stack([array[seat, :, :length] for array in self.arrays])
+        return mx.concatenate([array[seat : seat + 1, :, :length] for array in self.arrays])
 
     def restore(self, seats: Sequence[int], snapshots: Sequence[mx.array]) -> None:
         for seat, snapshot in zip(seats, snapshots, strict=True):
-            for index, array in enumerate(self.arrays):
-                array[seat, :, : snapshot.shape[2]] = snapshot[index]
+            for array, part in zip(self.arrays, mx.unstack(snapshot), strict=True):
+                array[seat, :, : part.shape[1]] = part
 
     def prefilling(self, runs: Sequence[Run], rows: int) -> Attention:
         # Attention alone wants a rectangle [runs, longest]; a short run repeats its last row there.
@@ -122,7 +122,7 @@ class RowCache:
         def attend(layer: int, qkv: mx.array, q_norm: mx.array, k_norm: mx.array) -> mx.array:
             q = self._store(layer, qkv, q_norm, k_norm, seats, positions)
             k, v = (array[run_seats, :, :span] for array in self._layer(layer))
-            out = self._attend(q[:, :, 0][to_rectangle].transpose(0, 2, 1, 3), k, v, mask)
+            out = self._attend(q.squeeze(2)[to_rectangle].transpose(0, 2, 1, 3), k, v, mask)
             return out.transpose(0, 2, 1, 3).reshape(to_rectangle.size, -1)[to_rows]
 
         return attend
@@ -170,8 +170,8 @@ class RowCache:
         heads = qkv.reshape(len(qkv), -1, 1, g.head_dim)
         q, k, v = mx.split(heads, [g.heads, g.heads + g.kv_heads], axis=1)
         keys, values = self._layer(layer)
-        keys[seats, :, positions] = rotated(k, k_norm)[:, :, 0]
-        values[seats, :, positions] = v[:, :, 0]
+        keys[seats, :, positions] = rotated(k, k_norm).squeeze(2)
+        values[seats, :, positions] = v.squeeze(2)
         return rotated(q, q_norm)
 
     def _attend(self, q: mx.array, k: mx.array, v: mx.array, mask: mx.array) -> mx.array:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import mlx.core as mx
 
-from maya_batch.engines.maya.geometry import CODES, DEPTH_GROUPS, DEPTH_LAYERS, LEVELS
+from maya_batch.engines.maya.geometry import DEPTH_GROUPS, DEPTH_LAYERS, LEVELS
 from maya_batch.engines.maya.ops import Norm, Ops
 from maya_batch.engines.maya.voices import Speaker
 from maya_batch.engines.maya.weights import Linear, Weights
@@ -53,8 +53,8 @@ class DepthDecoder:
         self._in_proj = weights.take("depth.in_proj.weight", self.dtype).T
 
         # A code's input vector depends on its level alone, so all of them are worked out once.
-        level_emb, code_up = exact("level_emb.weight"), exact("code_up.weight")
-        code_lo = exact("code_lo.weight").reshape(LEVELS - 1, CODES, -1)
+        level_emb, code_up = mx.unstack(exact("level_emb.weight")), exact("code_up.weight")
+        code_lo = mx.split(exact("code_lo.weight"), LEVELS - 1)
         self._first_level = level_emb[0].astype(self.dtype)
         self._code_inputs = [
             (code_lo[level] @ code_up.T + level_emb[level + 1]).astype(self.dtype)
@@ -62,7 +62,7 @@ class DepthDecoder:
         ]
 
         # Attention over a single memory token has weight 1: only its values and output matter.
-        width = level_emb.shape[1]
+        width = len(code_up)
         self._cross_layers = [
             (exact(f"cross.{i}.kv.weight")[width:], exact(f"cross.{i}.o.weight"))
             for i in range(DEPTH_LAYERS)
@@ -92,7 +92,7 @@ class DepthDecoder:
         if guidance is not None:
             null = mx.broadcast_to(self._null_cross[:, None], cross.shape)
             cross = mx.concatenate([cross, null], axis=1)
-        constants = [cross[i] for i in range(DEPTH_LAYERS)]
+        constants = mx.unstack(cross)
 
         def copied(x: mx.array) -> mx.array:
             return x if guidance is None else mx.concatenate([x, x])

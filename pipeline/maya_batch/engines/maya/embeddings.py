@@ -20,6 +20,7 @@ class Embeddings:
         self.dtype = weights.backbone_dtype
         self._audio_token, self._ops = audio_token, ops
         self._tokens = weights.take(f"{LM}embed_tokens.weight")
+        self._audio = self._tokens[audio_token : audio_token + 1].squeeze(0)
         self._table = weights.take("audio_in.table.weight")
         self._norm = weights.take("audio_in.norm.weight", mx.float32)
         end = weights.take("audio_in.aeos_in", mx.float32)
@@ -45,7 +46,7 @@ class Embeddings:
 
     def start(self, speaker: Speaker) -> mx.array:
         """[hidden]: `<|audio|>` with this speaker's anchor, after which come frames."""
-        return (self._tokens[self._audio_token] + self.anchor(speaker)).astype(self.dtype)
+        return (self._audio + self.anchor(speaker)).astype(self.dtype)
 
     def prefix(self, prompt: Prompt) -> mx.array:
         """[len(prefix), hidden]"""

@@ -14,9 +14,11 @@ from maya_batch.engines.maya.generation import Generator
 from maya_batch.engines.maya.prompt import Prompter
 from maya_batch.engines.maya.scheduler import Request, Waiting
 from maya_batch.engines.maya.voices import Speaker
-from maya_batch.engines.mimi.batching import BatchDecoder, Decoding
 
-_LONGEST_WAIT_STEPS = 8
+Decode = Callable[[list[NDArray[np.int16]]], Callable[[], list[NDArray[np.float32]]]]
+"""Starts the codec on some pieces, and returns the function that waits for their audio."""
+
+_CODEC_EVERY_STEPS = 6
 
 
 class MayaEngine:
@@ -28,10 +30,10 @@ class MayaEngine:
         prompter: Prompter,
         speaker_for: Callable[[Voice], Speaker],
         generator: Generator,
-        decoder: BatchDecoder,
+        decode: Decode,
     ) -> None:
         self.setup, self.prompter, self.speaker_for = setup, prompter, speaker_for
-        self.generator, self._decoder = generator, decoder
+        self.generator, self._start_codec = generator, decode
         self.budget_for: Callable[[str, str, int, int | None], Budget] = budget_for
         self._figures = generator.figures
 
@@ -53,16 +55,14 @@ class MayaEngine:
         gathered: list[Request] = []
         collect: Callable[[], list[Speech]] = list
         for step, complete in enumerate(self.generator.run(waiting, tick), start=1):
-            ready = collect()  # queued before this step, so the device has finished it
             gathered += complete
-            if gathered and step % _LONGEST_WAIT_STEPS == 0:
-                collect, gathered = self._decode(gathered), []
-            else:
-                collect = list
-            yield from ready
+            if step % _CODEC_EVERY_STEPS == 0:
+                ready, collect, gathered = collect(), self._decode(gathered), []
+                yield from ready
             yield from self._accept(queue, waiting, tick)
+        last = self._decode(gathered)
         yield from collect()
-        yield from self._decode(gathered)()
+        yield from last()
 
     def _accept(self, queue: deque[Piece], waiting: Waiting, tick: Tick) -> Iterator[Speech]:
         """Move the caller's pieces to `waiting`, yielding those that cannot be spoken."""
@@ -85,14 +85,13 @@ class MayaEngine:
         """Start the codec on `requests`, and return the function that waits for their speech."""
         with self._figures.timing("codec"):
             codes = [np.array(request.frames) for request in requests]
-            decoding = self._decoder.start(codes)
-        return lambda: self._collect(requests, codes, decoding)
+            audio = self._start_codec(codes)
 
-    def _collect(
-        self, requests: list[Request], codes: list[NDArray[np.int16]], decoding: Decoding
-    ) -> list[Speech]:
-        with self._figures.timing("codec"):
-            return [
-                Speech(r.piece, audio, len(frames), r.stop_reason, r.started, r.finished, frames)
-                for r, frames, audio in zip(requests, codes, decoding.collect(), strict=True)
-            ]
+        def collect() -> list[Speech]:
+            with self._figures.timing("codec"):
+                return [
+                    Speech(r.piece, sound, len(made), r.stop_reason, r.started, r.finished, made)
+                    for r, made, sound in zip(requests, codes, audio(), strict=True)
+                ]
+
+        return collect

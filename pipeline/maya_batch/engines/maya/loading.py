@@ -11,9 +11,10 @@ from maya_batch.engines.base import EngineOptions, Setup, Voice
 from maya_batch.engines.bounds import Refusal
 from maya_batch.engines.cloning.encoder import ReferenceEncoder
 from maya_batch.engines.maya import voices
-from maya_batch.engines.maya.engine import MayaEngine
+from maya_batch.engines.maya.engine import Decode, MayaEngine
 from maya_batch.engines.maya.generation import Generator
 from maya_batch.engines.maya.geometry import CODES, LEVELS, Geometry
+from maya_batch.engines.maya.kernels.background import BackgroundDecoder
 from maya_batch.engines.maya.model import Model
 from maya_batch.engines.maya.prompt import Prompter
 from maya_batch.engines.maya.release import TOKENIZER, Release
@@ -35,7 +36,7 @@ def load_release(
 ) -> MayaEngine:
     """Read a checked release and its codec onto the device."""
     with memory.explained(sizing.seats):
-        codec = Mimi.load(mimi.fetch_codec(options.codec).folder, codec_dtype(sizing))
+        codec = Mimi.load(mimi.fetch_codec(options.codec).folder)
         if codec.config.num_quantizers < LEVELS or codec.config.codebook_size != CODES:
             raise ModelError(f"--codec {options.codec}: Maya needs {LEVELS} codebooks of {CODES}.")
         path = release.folder / TOKENIZER
@@ -56,11 +57,6 @@ def read_tensors(release: Release) -> dict[str, mx.array]:
     """The release's tensors by name, aliases resolved, each read when it is first used."""
     files = {path: load_safetensors(path) for path in {p for p, _ in release.locations.values()}}
     return {name: files[path][stored] for name, (path, stored) in release.locations.items()}
-
-
-def codec_dtype(sizing: Sizing) -> mx.Dtype:
-    """The codec's precision."""
-    return mx.float32
 
 
 def assemble(
@@ -85,14 +81,21 @@ def assemble(
     tensors.clear()
     mx.clear_cache()
     snapshots = Snapshots(sizing.snapshot_positions if options.prefix_cache else 0)
-    codec_frames = sizing.working_bytes // bytes_per_frame(codec_dtype(sizing))
     return MayaEngine(
         setup,
         prompter,
         _speaker_finder(speakers, encoder),
         Generator(model, sizing, snapshots),
-        BatchDecoder(codec, min(codec_frames, _MOST_CODEC_FRAMES)),
+        _decoding(codec, sizing),
     )
+
+
+def _decoding(codec: Mimi, sizing: Sizing) -> Decode:
+    frames = min(sizing.working_bytes // bytes_per_frame(mx.float32), _MOST_CODEC_FRAMES)
+    if sizing.kernels:  # it shares the working memory with a step that is running
+        return BackgroundDecoder(BatchDecoder(codec, frames // 2))
+    decoder = BatchDecoder(codec, frames)
+    return lambda pieces: decoder.start(pieces).collect
 
 
 def _speaker_finder(

@@ -18,14 +18,22 @@ from maya_batch.engines.maya.weights import Weights
 
 
 class Controls(NamedTuple):
-    """What the host sends for a step: three uploads, each with a column per seat."""
+    """What the host sends for a step. The last axis of each is the seat."""
 
-    whole: mx.array
-    """int32 rows: place, position, top_k, depth_top_k, then the 12 penalised codes."""
-    real: mx.array
-    """float32 rows: temperature, top_p, penalty, depth temperature, guidance, END's bias."""
+    places: mx.array
+    positions: mx.array
+    top_k: mx.array
+    depth_top_k: mx.array
+    temperature: mx.array
+    top_p: mx.array
+    penalty: mx.array
+    depth_temperature: mx.array
+    guidance: mx.array
+    end_bias: mx.array
+    penalised: mx.array
+    """[12, seats]"""
     keys: mx.array
-    """uint32 [32, seats]: the noise key of each level."""
+    """[32, seats]: the noise key of each level."""
 
 
 class Model:
@@ -53,28 +61,23 @@ class Model:
         self, x: mx.array, controls: Controls, span: int
     ) -> tuple[mx.array, mx.array, mx.array]:
         """The backbone's state, cb0, and for the host [cb0, p_end, END is best] as float32."""
-        whole, real, keys = controls
-        state = self._advance(x, whole[0], whole[1], span)
+        c = controls
+        state = self._advance(x, c.places, c.positions, span)
         # Not compiled: it runs once a step, and each fused kernel takes seconds to build on CUDA.
+        logits = self.backbone.cb0_head(state)
         scores = sampling.cb0_scores(
-            self.backbone.cb0_head(state),
-            temperature=real[0],
-            top_k=whole[2],
-            top_p=real[1],
-            penalty=real[2],
-            penalised=whole[4:],
-            end_bias=real[5],
+            logits, c.temperature, c.top_k, c.top_p, c.penalty, c.penalised, c.end_bias
         )
-        cb0, p_end, end_is_best = sampling.draw_cb0(scores, keys[0])
+        cb0, p_end, end_is_best = sampling.draw_cb0(scores, c.keys[:1].squeeze(0))
         return state, cb0, mx.stack([cb0, p_end, end_is_best]).astype(mx.float32)
 
     def finish_frame(
         self, state: mx.array, cb0: mx.array, cross: mx.array, controls: Controls, guided: bool
     ) -> tuple[mx.array, mx.array]:
         """The frames [seats, 32], and their embeddings: the next step's input."""
-        whole, real, keys = controls
-        guidance = real[4] if guided else None
-        codes = self._complete(state, cb0, mx.contiguous(cross), keys, real[3], whole[3], guidance)
+        c = controls
+        knobs = c.depth_temperature, c.depth_top_k, c.guidance if guided else None
+        codes = self._complete(state, cb0, mx.contiguous(cross), c.keys, *knobs)
         return codes, self.embeddings.frames(codes)
 
     def _run_backbone(
@@ -92,7 +95,9 @@ class Model:
         top_k: mx.array,
         guidance: mx.array | None,
     ) -> mx.array:
+        keys_of = mx.unstack(keys)  # views, where indexing would launch a gather
+
         def choose(level: int, logits: mx.array) -> mx.array:
-            return self._ops.draw(logits, keys[level], temperature, top_k)
+            return self._ops.draw(logits, keys_of[level], temperature, top_k)
 
         return self.depth(state, cb0, cross, choose, guidance)

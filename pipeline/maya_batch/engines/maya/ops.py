@@ -88,7 +88,7 @@ class Ops:
         """
         width = qkvs[0].shape[1] // 3
         split = mx.concatenate(list(qkvs)).reshape(-1, seats, 3, DEPTH_HEADS, width // DEPTH_HEADS)
-        q, k, v = (split[:, :, part].transpose(1, 2, 0, 3) for part in range(3))
+        q, k, v = mx.unstack(split.transpose(2, 1, 3, 0, 4))
         out = mx.fast.scaled_dot_product_attention(
             q[:, :, -1:] if last_only else q,
             k,

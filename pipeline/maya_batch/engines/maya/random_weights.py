@@ -11,7 +11,7 @@ from maya_batch.engines.cloning.encoder import ReferenceEncoder
 from maya_batch.engines.maya.budget import Budget, budget_for
 from maya_batch.engines.maya.engine import MayaEngine
 from maya_batch.engines.maya.geometry import END, Geometry
-from maya_batch.engines.maya.loading import assemble, codec_dtype
+from maya_batch.engines.maya.loading import assemble
 from maya_batch.engines.maya.prompt import Prompter
 from maya_batch.engines.maya.sizing import Sizing
 from maya_batch.engines.maya.voices import LANGS, published_speakers
@@ -28,7 +28,7 @@ def random_engine(
 ) -> MayaEngine:
     """An engine whose pieces each end at their text's expected length."""
     with memory.explained(sizing.seats):
-        codec = Mimi.random(0, codec_dtype(sizing))
+        codec = Mimi.random(0)
         engine = assemble(
             random_tensors(geometry),
             geometry,

@@ -66,6 +66,7 @@ def draw_cb0(scores: mx.array, keys: mx.array) -> tuple[mx.array, mx.array, mx.a
 
     END itself is never drawn. Where it alone is left, the code is 0.
     """
-    codes = scores[:, :END]
+    codes, end = mx.split(scores, [END], axis=1)
+    p_end = mx.softmax(scores, axis=-1)[:, END:]
     drawn = mx.argmax(codes + draws.gumbel(keys, END), axis=-1).astype(mx.int32)
-    return drawn, mx.softmax(scores, axis=-1)[:, END], scores[:, END] > codes.max(axis=-1)
+    return drawn, p_end.squeeze(1), end.squeeze(1) > codes.max(axis=-1)

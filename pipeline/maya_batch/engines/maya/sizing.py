@@ -17,8 +17,9 @@ _WIDTHS = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _WIDTH_STEP = 128
 _MOST_SEATS = {"cuda": 2048, "metal": 128, "cpu": 64}
 _CODEC_BYTES = 400_000_000
-_WORKING_SHARE = 0.12
-_SNAPSHOT_SHARE = 0.04
+# By whether the kernels are in use. Their wide batches keep gigabytes of activations in flight.
+_WORKING_SHARE = {False: 0.12, True: 0.21}
+_SNAPSHOT_SHARE = 0.03
 # A seat holds a prompt and a cap: as for a 20 s piece where all are alike, else a typical one.
 _SEAT_POSITIONS = {False: 704, True: 448}
 # A shard refills each seat several times, so that its thinning tail is a small part of it.
@@ -61,11 +62,11 @@ def size_for(geometry: Geometry, options: EngineOptions, backend: Backend) -> Si
     kernels = backend.kind == "cuda" and os.environ.get(PLAIN_OPS_VARIABLE) != "1"
     total = memory.usable_bytes(backend, options.memory_gb)
     position = geometry.layers * 2 * geometry.kv_heads * geometry.head_dim * _item_bytes(precision)
-    working, snapshots = int(total * _WORKING_SHARE), int(total * _SNAPSHOT_SHARE)
+    working, snapshots = int(total * _WORKING_SHARE[kernels]), int(total * _SNAPSHOT_SHARE)
     fixed = weight_bytes(geometry, precision) + _CODEC_BYTES
     positions = (total - fixed - working - snapshots) // position
     if positions < MAX_POSITIONS:
-        need = (fixed + MAX_POSITIONS * position) / (1 - _WORKING_SHARE - _SNAPSHOT_SHARE)
+        need = (fixed + MAX_POSITIONS * position) / (1 - _WORKING_SHARE[kernels] - _SNAPSHOT_SHARE)
         fix = "Raise --memory-gb" if options.memory_gb else "Use a larger device"
         raise DeviceMemoryError(
             f"This model needs {need / memory.GB:.1f} GB in {precision}, and may use "

@@ -1,6 +1,6 @@
 """Decodes many whole pieces in a few padded batches, within a fixed amount of memory."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +14,9 @@ from maya_batch.engines.mimi.networks import CONTEXT_FRAMES, STEPS_PER_FRAME
 
 Codes = NDArray[np.integer[Any]]
 """One piece: [frames, levels]."""
+
+Read = Callable[[mx.array], NDArray[np.float32]]
+"""Brings a batch to the host. Its result need only last until the next call."""
 
 BUCKET_FRAMES = 16
 """Batches are padded to a multiple of this, so that few shapes occur."""
@@ -37,11 +40,11 @@ class Decoding:
     batches: list[tuple[list[int], mx.array]]
     """Which pieces each batch holds, and their padded audio."""
 
-    def collect(self) -> list[NDArray[np.float32]]:
+    def collect(self, read: Read = np.asarray) -> list[NDArray[np.float32]]:
         """Wait for the audio of each piece, in the order that the pieces were given."""
         audio = [np.zeros(0, np.float32) for _ in self.frames]
         for indices, batch in self.batches:
-            for index, row in zip(indices, np.asarray(batch), strict=True):
+            for index, row in zip(indices, read(batch), strict=True):
                 audio[index] = row[: self.frames[index] * FRAME_SAMPLES].copy()
         return audio
 

@@ -112,8 +112,8 @@ class PoolCache:
 
     def prefilling(self, runs: Sequence[Run], rows: int) -> Attention:
         seats, positions = spread(runs, rows)
-        both = mx.array(np.stack([self._rooms[seats, 0], positions]))
-        return self.stepping(both[0], both[1], 0)
+        places, at = mx.unstack(mx.array(np.stack([self._rooms[seats, 0], positions])))
+        return self.stepping(places, at, 0)
 
     def commit(self, result: mx.array) -> None:
         mx.async_eval(result)
