@@ -47,7 +47,7 @@ def speak(texts, inspector, threads):
     )
     engine = Recorded()
     with ThreadPoolExecutor(threads) as pool:
-        shard = speaking.Speaking(Task(JOB, {}, scripts), engine, inspector, pool)
+        shard = speaking.Speaking(Task(JOB, {}, scripts), engine, inspector, pool, pool)
         shard.speak(lambda seconds: None)
         return engine, shard.rows()
 

@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -74,6 +74,9 @@ def measure(workload: Workload, model: str, **flags: Any) -> Measurement:
         cloned_share = workload.cloned_share if info.clone_modes else 0.0
         write_manifest(manifest, _rows(workload, engine), cloned_share, info.langs)
         startup = loading + _warm_up(engine, job, info)
+        # One short row through the pipeline too, so that its imports are not on the clock.
+        first_row = replace(job, limit=1, max_frames=1, output=str(Path(scratch, "warm-up")))
+        run_job(first_row, engine=engine, progress=False)
         began = time.perf_counter()
         result = run_job(job, engine=engine, progress=False)
         measurement = _measurement(job, engine, result, time.perf_counter() - began, startup)

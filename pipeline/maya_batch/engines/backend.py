@@ -13,6 +13,7 @@ from maya_batch.engines import cuda
 from maya_batch.errors import ModelError
 
 OPENBLAS_HINT = "sudo apt-get install libopenblas0-pthread"
+_TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
 _OPENBLAS_NAMES = ("libopenblas.so.0", "libopenblasp.so.0", "libopenblas.so")
 
 
@@ -60,6 +61,7 @@ def start() -> Backend:
         memory = int(info["max_recommended_working_set_size"])
         return Backend("metal", str(info["device_name"]), memory, blas)
     cuda.keep_freed_memory()
+    _keep_freed_host_memory()
     return Backend("cuda", str(info["device_name"]), int(info["total_memory"]), blas)
 
 
@@ -74,6 +76,13 @@ def _set_cuda_defaults() -> None:
     os.environ.setdefault("MLX_USE_CUDA_GRAPHS", "0")
     # Intermediates live until their batch of ops is done, so short batches need less memory.
     os.environ.setdefault("MLX_MAX_OPS_PER_BUFFER", "30")
+
+
+def _keep_freed_host_memory() -> None:
+    """Audio passes through at hundreds of MB a second; glibc would unmap and fault in each clip."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        for parameter, megabytes in ((_TRIM_THRESHOLD, 256), (_TOP_PAD, 64), (_MMAP_THRESHOLD, 32)):
+            mallopt(parameter, megabytes << 20)
 
 
 def _load_openblas() -> str | None:

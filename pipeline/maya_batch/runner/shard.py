@@ -17,7 +17,7 @@ from maya_batch.quality.inspector import Inspector, prepare_recognisers
 from maya_batch.runner.speaking import Speaking
 from maya_batch.runner.task import Fault, Made, Task, describe
 
-_MOST_THREADS = 8  # a thread checks and encodes about 1,000 audio-s/s; more only fight for the GIL
+_MOST_ENCODERS = 4  # each encodes over 1,000 audio-s/s
 
 
 class Runner:
@@ -26,7 +26,9 @@ class Runner:
     def __init__(self, engine: Engine | None = None) -> None:
         self._engine = engine
         self._inspector: Inspector | None = None
-        self._pool = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS), "encode")
+        # The checks are many small array calls: a second thread would only fight for the GIL.
+        self._checker = ThreadPoolExecutor(1, "check")
+        self._encoders = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_ENCODERS), "encode")
         self._writer = ThreadPoolExecutor(1, "write")
         self._writing: list[Future[Made]] = []
 
@@ -36,7 +38,7 @@ class Runner:
         engine, inspector = self._load(task)
         tick(0.0)
         loaded, before = time.perf_counter(), dict(engine.figures())
-        speaking = Speaking(task, engine, inspector, self._pool)
+        speaking = Speaking(task, engine, inspector, self._checker, self._encoders)
         with _blaming_rows(task):
             speaking.speak(tick)
         seconds = {"loading": loaded - called, "generation": time.perf_counter() - loaded}
@@ -63,7 +65,8 @@ class Runner:
     def close(self) -> None:
         """Finish the write in hand and end the threads."""
         self._writer.shutdown()
-        self._pool.shutdown(cancel_futures=True)
+        for pool in (self._checker, self._encoders):
+            pool.shutdown(cancel_futures=True)
 
     def _load(self, task: Task) -> tuple[Engine, Inspector]:
         job = task.job

@@ -18,7 +18,7 @@ from maya_batch.runner.task import Task
 from maya_batch.seeds import piece_seed
 from maya_batch.text.length import expected_frames
 
-VERDICT_LAG = 256
+VERDICT_LAG = 512
 """How many yields a verdict may take before the engine waits. It exceeds an engine's bursts."""
 
 
@@ -33,11 +33,18 @@ class _Draft:
 class Speaking:
     """The making of one task's rows. Use it once."""
 
-    def __init__(self, task: Task, engine: Engine, inspector: Inspector, pool: Executor) -> None:
+    def __init__(
+        self,
+        task: Task,
+        engine: Engine,
+        inspector: Inspector,
+        checker: Executor,
+        encoders: Executor,
+    ) -> None:
         self._task = task
         self._engine = engine
         self._inspector = inspector
-        self._pool = pool
+        self._checker, self._encoders = checker, encoders
         self._queue = deque(sorted(self._first_pieces(), key=_longest_first))
         self._unspoken = len(self._queue)
         self._drafts = {piece.row: _Draft() for piece in self._queue}
@@ -100,7 +107,7 @@ class Speaking:
             self._send_group()
 
     def _send_group(self) -> None:
-        self._judging.append((len(self._group), self._pool.submit(self._judge, self._group)))
+        self._judging.append((len(self._group), self._checker.submit(self._judge, self._group)))
         self._group = []
 
     def _settle(self, lag: int, tick: Tick) -> None:
@@ -134,7 +141,8 @@ class Speaking:
         attempts = self._drafts[number].attempts
         attempts[attempt.piece.index] = attempt
         if len(attempts) == len(self._task.scripts[number].pieces):
-            self._rows[number] = self._pool.submit(self._encode, number, self._drafts.pop(number))
+            draft = self._drafts.pop(number)
+            self._rows[number] = self._encoders.submit(self._encode, number, draft)
 
     def _judge(self, speeches: list[Speech]) -> list[Attempt]:
         began = time.perf_counter()

@@ -18,6 +18,7 @@ from maya_batch.engines.maya.geometry import MAX_POSITIONS, Geometry
 from maya_batch.engines.maya.kernels.launch import is_team, launch
 
 _ATTEND_BLOCK = 64
+_LONG_PIECE_POSITIONS = 1024
 
 
 def takes(geometry: Geometry) -> bool:
@@ -69,7 +70,8 @@ class PoolCache:
             self.arrays.clear()
             mx.synchronize()
             mx.clear_cache()  # there is no room for the old pool beside the new
-            slots_held = min(1 + most_positions, slots + slots // 8)  # so the next shard fits too
+            # Generous, so that later shards fit too and memory stays level.
+            slots_held = min(1 + most_positions, max(slots, seats * _LONG_PIECE_POSITIONS))
             shape = (g.layers, g.kv_heads, slots_held, 2 * g.head_dim)
             self.arrays.append(mx.zeros(shape, self._dtype))
             mx.eval(self.arrays)
@@ -88,7 +90,7 @@ class PoolCache:
         self._rooms[seat] = 0
 
     def move(self, source: int, target: int) -> None:
-        self._rooms[[target, source]] = self._rooms[[source, target]]
+        self._rooms[target], self._rooms[source] = self._rooms[source], 0
 
     def snapshot(self, seat: int, length: int) -> mx.array:
         start = int(self._rooms[seat, 0])
