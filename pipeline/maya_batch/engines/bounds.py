@@ -1,15 +1,19 @@
 """When to turn a piece away, and where to cut it short for a model with no guards of its own."""
 
 import time
+from collections import Counter
+from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
 
 from maya_batch.engines.base import Piece, Speech
+from maya_batch.errors import InputError
 from maya_batch.text.length import expected_frames, prior
 
 _FIRST_WIDE_CHARACTER = "\u2e80"
 _EXTRA_FRAMES_PER_WIDE_CHARACTER = 2.5  # a Chinese or Japanese character is a syllable or more
+_STRAY_SHARE = 0.1
 
 
 class Cap(NamedTuple):
@@ -39,3 +43,20 @@ class Refusal(Exception):
         """What an engine yields for the piece that it refuses."""
         now = time.monotonic()
         return Speech(piece, np.zeros(0, np.float32), 0, "refused", now, now, problem=str(self))
+
+
+def stop_on_wrong_settings(pieces: Collection[Piece], check: Callable[[Piece], object]) -> None:
+    """Stop before any work if `check` refuses a voice or setting that many of `pieces` have.
+
+    That is a mistake in the job. One that only stray pieces have costs just their rows.
+    """
+    examples = {(piece.voice, piece.sampling): piece for piece in pieces}
+    problems: Counter[str] = Counter()
+    for choice, count in Counter((piece.voice, piece.sampling) for piece in pieces).items():
+        try:
+            check(examples[choice])
+        except Refusal as refusal:
+            problems[str(refusal)] += count
+    for problem, count in problems.items():
+        if count == len(pieces) or count > max(1, _STRAY_SHARE * len(pieces)):
+            raise InputError(problem)

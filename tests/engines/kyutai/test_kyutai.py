@@ -14,6 +14,7 @@ from maya_batch.engines import kyutai
 from maya_batch.engines.base import EngineOptions, Piece, Sampling, Voice
 from maya_batch.errors import DeviceMemoryError, InputError, ModelError
 from tests.engines.contract import EngineContract, speak
+from tests.support.runs import invoke, write_rows
 from tests.support.synthetic_kyutai import CONFIG, SUFFIX, write_voice
 
 PIECE = Piece("The fox is late.", "en", Voice("vctk/p225_023.wav"), seed=1, max_frames=6)
@@ -103,7 +104,8 @@ def test_any_other_voice_comes_from_the_voice_repository(engine, tmp_path, monke
 
     monkeypatch.setattr(huggingface_hub, "hf_hub_download", download)
     assert np.array_equal(say(engine, voice=Voice("ears/p003/joy.wav")).codes, say(engine).codes)
-    assert "Did you mean vctk/p225_023.wav?" in say(engine, voice=Voice("vctk/p225_023")).problem
+    with pytest.raises(InputError, match=r"Did you mean vctk/p225_023\.wav\?"):
+        say(engine, voice=Voice("vctk/p225_023"))
     with pytest.raises(ModelError, match="Check the network"):
         say(engine, voice=Voice("unreachable/voice.wav"))
 
@@ -123,6 +125,17 @@ def test_what_cannot_be_spoken_is_refused_and_the_rest_goes_on(engine, tmp_path)
     for piece, problem in problems.items():
         assert made[piece].stop_reason == "refused" and problem in made[piece].problem
     assert np.array_equal(made[PIECE].codes, say(engine).codes)
+
+
+@pytest.mark.parametrize(
+    ("flag", "fix"),
+    [("--guidance=1.7", "one of 1.0, 1.5"), ("--voice=vctk/p225_023.wav,Tara", "no voice 'Tara'")],
+)
+def test_a_wrong_guidance_or_voice_stops_the_run_before_any_row(options, tmp_path, flag, fix):
+    manifest = write_rows(tmp_path / "rows.jsonl", 20)
+    done = invoke("run", manifest, "-o", tmp_path / "out", "--model", options.model, flag)
+    assert done.exit_code == 2 and fix in done.output
+    assert not list((tmp_path / "out").glob("*/*.parquet"))
 
 
 @pytest.mark.parametrize("precision", ["bf16", "8bit"])

@@ -123,8 +123,8 @@ def test_a_clip_and_its_text_reach_the_model(engine, model, tmp_path):
 
 
 def test_guidance_that_breeze_would_ignore_is_refused(engine):
-    speech = say(engine, sampling=Sampling(guidance=4))
-    assert speech.stop_reason == "refused" and "instruction" in speech.problem
+    with pytest.raises(InputError, match="only towards an instruction"):
+        say(engine, sampling=Sampling(guidance=4))
 
 
 def test_it_ticks_at_every_frame(engine):

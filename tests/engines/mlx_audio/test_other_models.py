@@ -10,7 +10,7 @@ import pytest
 from maya_batch.engines.base import Piece, Sampling, Setup, Voice
 from maya_batch.engines.bounds import cap_for
 from maya_batch.engines.mlx_audio.profiles import OTHER
-from maya_batch.errors import DeviceMemoryError, ModelError
+from maya_batch.errors import DeviceMemoryError, InputError, ModelError
 from tests.engines.contract import speak
 
 pytest.importorskip("mlx_audio.tts", reason="needs the extra mlx-audio")
@@ -33,10 +33,10 @@ class Model:
             yield SimpleNamespace(audio=audio, sample_rate=self.sample_rate, token_count=1)
 
 
-def say(model, **changes):
+def say(model, beside=(), **changes):
     from maya_batch.engines.mlx_audio.engine import MlxAudioEngine
 
-    return speak(MlxAudioEngine(SETUP, model, OTHER), [replace(PIECE, **changes)])[0]
+    return speak(MlxAudioEngine(SETUP, model, OTHER), [replace(PIECE, **changes), *beside])[0]
 
 
 def test_it_is_seeded_and_claims_no_natural_stop():
@@ -68,8 +68,10 @@ def test_guidance_goes_by_the_models_name_for_it():
         ({"sampling": Sampling(top_k=5)}, "top_k"),
     ],
 )
-def test_a_setting_that_would_be_swallowed_is_refused(changes, setting):
-    speech = say(Model(), **changes)
+def test_a_setting_that_would_be_swallowed_stops_the_job_or_costs_a_stray_row(changes, setting):
+    with pytest.raises(InputError, match=f"takes no {setting}"):
+        say(Model(), **changes)
+    speech = say(Model(), beside=[PIECE], **changes)
     assert speech.stop_reason == "refused" and f"takes no {setting}" in speech.problem
 
 

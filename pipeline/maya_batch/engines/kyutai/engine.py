@@ -11,7 +11,7 @@ from sentencepiece import SentencePieceProcessor
 
 from maya_batch.engines import memory
 from maya_batch.engines.base import Piece, Setup, Speech, Tick
-from maya_batch.engines.bounds import Refusal
+from maya_batch.engines.bounds import Refusal, stop_on_wrong_settings
 from maya_batch.engines.draws import draw, noise_keys
 from maya_batch.engines.kyutai import voices
 from maya_batch.engines.kyutai.backbone import Backbone, Cache
@@ -19,7 +19,7 @@ from maya_batch.engines.kyutai.checkpoint import Checkpoint
 from maya_batch.engines.kyutai.depth import Depth
 from maya_batch.engines.kyutai.layers import Weights
 from maya_batch.engines.kyutai.reader import NEW_WORD, spell
-from maya_batch.engines.kyutai.seat import TEXT_TOP_K, Seat
+from maya_batch.engines.kyutai.seat import TEXT_TOP_K, Seat, guidance_index
 from maya_batch.engines.mimi.batching import BatchDecoder
 from maya_batch.engines.mimi.codec import Mimi
 from maya_batch.engines.tensors import load_safetensors
@@ -44,6 +44,7 @@ class KyutaiEngine:
 
     def speak(self, queue: deque[Piece], tick: Tick) -> Iterator[Speech]:
         """Yield each piece's speech as it ends, and give its seat to the next in the queue."""
+        stop_on_wrong_settings(queue, lambda piece: self._check(piece, tick))
         seats: list[Seat] = []
         with memory.explained(self.setup.batch_size):
             cache = Cache(self._config, self.setup.batch_size, self._dtype)
@@ -57,6 +58,11 @@ class KyutaiEngine:
     def figures(self) -> dict[str, float]:
         """This engine counts nothing."""
         return {}
+
+    def _check(self, piece: Piece, tick: Tick) -> None:
+        tick(0.0)  # downloading many voices is work, not a stall
+        guidance_index(piece.sampling.guidance, self._config)
+        self._embedding(piece)
 
     def _admit(self, queue: deque[Piece], seats: list[Seat], cache: Cache) -> Iterator[Speech]:
         while queue and len(seats) < self.setup.batch_size:

@@ -29,7 +29,7 @@ class Seat:
         sampling = piece.sampling
         self.temperature = sampling.temperature or TEMPERATURE
         self.top_k = 1 if sampling.temperature == 0 else sampling.top_k or TOP_K
-        self.guidance = _guidance_index(sampling.guidance, config)
+        self.guidance = guidance_index(sampling.guidance, config)
         self.text = (config.text_tokens, NOTHING)  # one past the vocabulary opens a stream
         self._config = config
         self._delays = np.array(config.delays)
@@ -69,7 +69,7 @@ class Seat:
         return np.take_along_axis(np.array(self._drawn, np.int16), steps, axis=0)
 
 
-def _guidance_index(guidance: float | None, config: Config) -> int:
+def guidance_index(guidance: float | None, config: Config) -> int:
     """Guidance was distilled into the model, which takes it as an input with a few values."""
     known = [float(value) for value in config.guidance.values]
     guidance = GUIDANCE if guidance is None else guidance or 1.0  # our 0, off, is their 1
