@@ -106,3 +106,11 @@ def test_a_missing_extra_gives_the_install_line(monkeypatch):
     monkeypatch.setattr(loading, "find_spec", lambda module: None)
     with pytest.raises(ModelError, match=r"pip install '\.\[asr\]'"):
         prepare_recognisers(Job("", asr="any/model"))
+
+
+def test_french_is_checked_by_a_model_that_can_write_it(tmp_path):
+    [speech, *_] = speeches()
+    speech = replace(speech, piece=replace(speech.piece, text="le train est là", lang="fr"))
+    french, english = write_ctc(tmp_path / "fr", LATIN + "àçèé"), write_ctc(tmp_path / "en", LATIN)
+    assert Inspector(Job("", asr=french), 16_000).inspect([speech])[0].cer > 0
+    assert Inspector(Job("", asr=english), 16_000).inspect([speech])[0].cer is None

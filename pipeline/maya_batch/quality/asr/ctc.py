@@ -20,6 +20,7 @@ _LANGUAGES = {
     "as": ("asm", "কতনমাৰ"),
     "bn": ("ben", "কতনমার"),
     "en": ("eng", "aehnostw"),
+    "fr": ("fra", "aenstéèç"),
     "gu": ("guj", "કતનમાર"),
     "hi": ("hin", "कतनमार"),
     "kn": ("kan", "ಕತನಮಾರ"),
@@ -29,6 +30,7 @@ _LANGUAGES = {
     "pa": ("pan", "ਕਤਨਮਾਰ"),
     "ta": ("tam", "கதனமார"),
     "te": ("tel", "కతనమార"),
+    "zh": ("cmn-script_simplified", "的一是不了在"),
 }
 _WINDOW_SECONDS = 30.0
 _MARGIN_SECONDS = 0.2  # silence around a clip: without it, a first or last sound is often missed

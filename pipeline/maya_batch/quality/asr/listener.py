@@ -15,7 +15,7 @@ from maya_batch.quality.asr import compare
 from maya_batch.quality.asr.base import Clip, Recogniser
 from maya_batch.quality.asr.loading import load_recogniser
 from maya_batch.quality.verdict import Errors
-from maya_batch.text.languages import fits_script
+from maya_batch.text.languages import LANGS, fits_script
 
 GROUP_SIZE = 32
 """Clips worth gathering for one call of `Listener.hear`."""
@@ -74,6 +74,8 @@ class Listener:
 
 def _can_be_compared(wanted: str, clip: Clip) -> bool:
     """False for romanised and much-mixed text: a recogniser writes all in the language's script."""
+    if clip.lang not in LANGS:  # its script is not known
+        return bool(wanted)
     latin = len(_LATIN.findall(wanted))
     foreign = len(wanted) - latin if clip.lang == "en" else latin
     return foreign < _FOREIGN_SHARE * len(wanted) and fits_script(clip.text, clip.lang)
