@@ -158,3 +158,12 @@ def test_a_model_that_cannot_clone_says_so(tmp_path):
     write_clip(tmp_path / "ref.wav")
     with pytest.raises(InputError, match="cannot clone"):
         planner_for("absent.jsonl", clips=tmp_path, model="piper:en_US-ljspeech-medium")
+
+
+def test_guidance_that_maya_would_ignore_gets_a_warning(manifest, tmp_path):
+    write_clip(tmp_path / "me.wav")
+    clone = {"ref_audio": "me.wav", "ref_text": HELLO}
+    path = manifest({}, clone, clone | {"clone_mode": "icl"}, {"guidance": 0})
+    assert "lines 1, 3: guidance has no effect" in cli("plan", path, "--guidance", 2).stderr
+    assert "no effect" not in cli("plan", path).stderr
+    assert "no effect" not in cli("plan", path, "--guidance", 2, "--model", "tone:test").stderr

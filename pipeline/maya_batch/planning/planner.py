@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+from maya_batch.engines import DEFAULT_MODEL, family
 from maya_batch.engines.base import ModelInfo, Reference, Voice
 from maya_batch.errors import InputError
 from maya_batch.job import Job
@@ -24,6 +25,7 @@ from maya_batch.wording import counted, listed
 
 _FLAC_BYTES_PER_SAMPLE = 1.2  # the Piper example takes 1.1
 _CODE_BYTES_PER_SECOND = 32 * 2 / FRAME_SECONDS
+_UNGUIDED = "guidance has no effect on this voice: it needs one in mode spk or icl_spk."
 
 
 class Planner:
@@ -35,6 +37,9 @@ class Planner:
             job = replace(job, pass_through=(*job.pass_through, "instruction"))
         self._job, self._info = job, info
         self._cast = Cast(job, info)
+        self._is_maya = family(job.model) is family(DEFAULT_MODEL)
+        self.needs_speaker_encoder = False
+        """Whether a row read so far clones a voice in a mode that takes a speaker vector."""
         self.summary = Summary(source=job.source)
         """What the latest call of `rows` has found so far."""
 
@@ -102,10 +107,20 @@ class Planner:
             self.summary.warn(warning, row.line)
         if seen.duplicate_text(row.text, reading.lang):
             self.summary.warn("duplicate text: an earlier row says the same.", row.line)
+        if self._is_maya:
+            self._note_vectors(row, voices)
         for take, voice in enumerate(voices):
             script = self._script(row, reading, row_id, take, voice)
             self.summary.add(script, *self._estimate(script))
             yield script
+
+    def _note_vectors(self, row: Utterance, voices: list[Voice]) -> None:
+        """Maya guides towards a speaker vector, which for a clone comes from a further model."""
+        if any(voice.reference and "spk" in voice.mode for voice in voices):
+            self.needs_speaker_encoder = True
+        guided = row.sampling.get("guidance", self._job.sampling.guidance) not in (None, 0, 1)
+        if guided and any("spk" not in voice.mode for voice in voices):
+            self.summary.warn(_UNGUIDED, row.line)
 
     def _script(
         self, row: Utterance, reading: Reading, row_id: str, take: int, voice: Voice
