@@ -5,10 +5,23 @@ import pytest
 from maya_batch.corpus.audio import decode
 from maya_batch.engines import piper
 from maya_batch.engines.base import EngineOptions
+from maya_batch.errors import InputError, ModelError
 from maya_batch.job import Job
 from maya_batch.quality.inspector import prepare_recognisers
-from tests.support.runs import by_id, finish, make, sentence, sounds, started, wait_for, write_rows
+from tests.support.planning import write_clip
+from tests.support.runs import (
+    by_id,
+    finish,
+    make,
+    sentence,
+    snapshot,
+    sounds,
+    started,
+    wait_for,
+    write_rows,
+)
 from tests.support.speech import PIPER, WAV2VEC2, or_skip
+from tests.support.synthetic_ecapa import write_ecapa
 
 
 @pytest.fixture(params=["maya", "piper"])
@@ -61,3 +74,45 @@ def test_a_recogniser_rejects_what_it_cannot_read_back_and_owns_up_to_the_rest(
     assert hummed["cer"] > 0.5 and hummed["pieces"][0]["attempt"] == 1
     assert by_id(out)["hi"]["cer"] is None
     assert "unchecked by a recogniser: hi 1" in capfd.readouterr().err
+
+
+@pytest.fixture
+def cloning(tmp_path, release, codec):
+    """A row in one of the release's voices, a cloned row, and the flags of a short job."""
+    write_clip(tmp_path / "clip.wav")
+    named = {"id": "named", "text": sentence(1)}
+    cloned = {"id": "cloned", "text": sentence(2), "ref_audio": "clip.wav", "clone_mode": "spk"}
+    flags = {"model": str(release), "codec": str(codec), "max_frames": 2, "memory_gb": 2}
+    return named, cloned, flags | {"checks": False, "shard_size": 1}
+
+
+def test_a_missing_speaker_encoder_stops_a_cloning_job_before_it_makes_anything(
+    manifest, out, cloning, monkeypatch
+):
+    named, cloned, flags = cloning
+    for module in ("running.settings", "engines.cloning"):
+        monkeypatch.setattr(f"maya_batch.{module}.DEFAULT_SPEAKER_ENCODER", str(manifest.parent))
+    with pytest.raises(ModelError, match="speaker encoder has no"):
+        make(write_rows(manifest, [named, cloned]), out, **flags)
+    assert not out.exists()
+
+    make(write_rows(manifest, [named]), out, **flags)
+    before = snapshot(out)
+    with pytest.raises(ModelError, match="speaker encoder has no"):
+        make(write_rows(manifest, [named, cloned]), out, **flags)
+    assert snapshot(out) == before
+
+
+def test_a_speaker_encoder_may_join_a_corpus_and_move_but_not_change(
+    tmp_path, manifest, out, cloning
+):
+    named, cloned, flags = cloning
+    make(write_rows(manifest, [named]), out, **flags)
+    encoder = write_ecapa(tmp_path / "encoder")
+    make(write_rows(manifest, [named, cloned]), out, speaker_encoder=encoder, **flags)
+    write_rows(manifest, [named, cloned, cloned | {"id": "later"}])
+    other = write_ecapa(tmp_path / "other", seed=1)
+    with pytest.raises(InputError, match="speaker_encoder: revision was"):
+        make(manifest, out, speaker_encoder=other, **flags)
+    make(manifest, out, speaker_encoder=encoder.rename(tmp_path / "moved"), **flags)
+    assert list(by_id(out)) == ["named", "cloned", "later"]

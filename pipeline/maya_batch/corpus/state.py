@@ -10,7 +10,10 @@ from maya_batch.corpus.layout import Layout
 from maya_batch.corpus.schema import FORMAT_VERSION
 from maya_batch.errors import InputError
 
-MODEL_PARTS = ("model", "codec", "speaker_encoder")
+SPEAKER_ENCODER = "speaker_encoder"
+"""The one part of a model that a corpus may gain, with the first rows that need it."""
+
+MODEL_PARTS = ("model", "codec", SPEAKER_ENCODER)
 """Settings that bind by their revisions, not their names, so that a folder of weights may move."""
 
 SETTLED_ONCE = ("precision", "shard_size")

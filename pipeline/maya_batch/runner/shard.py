@@ -2,15 +2,18 @@
 
 import os
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from maya_batch.corpus.files import writing_to
+from maya_batch.corpus.state import SPEAKER_ENCODER
 from maya_batch.corpus.writer import write_shard
 from maya_batch.engines import family
 from maya_batch.engines.base import Engine, Setup, Tick
+from maya_batch.engines.cloning import fetch_speaker_encoder, speaker_encoder_revision
 from maya_batch.errors import DeviceMemoryError, MayaBatchError, ModelError
 from maya_batch.job import Job
 from maya_batch.quality.inspector import Inspector, prepare_recognisers
@@ -77,9 +80,12 @@ class Runner:
             raise
         except Exception as error:
             raise ModelError(f"Cannot load {job.model}: {describe(error)}") from error
-        if dict(self._engine.setup.revisions) != dict(task.revisions):
+        revisions = dict(self._engine.setup.revisions)
+        if SPEAKER_ENCODER in task.revisions:
+            revisions = _with_speaker_encoder(revisions, job)
+        if revisions != dict(task.revisions):
             raise ModelError(
-                f"This worker's copy of {job.model} is {dict(self._engine.setup.revisions)}, but "
+                f"This worker's copy of {job.model} is {revisions}, but "
                 f"the corpus is made with {dict(task.revisions)}. Give each worker the same files."
             )
         return self._engine, self._inspector
@@ -89,12 +95,19 @@ def prepare(job: Job) -> Setup:
     """Fetch the job's models, and settle their defaults for this machine."""
     try:
         setup = family(job.model).prepare(job.engine_options)
+        if job.speaker_encoder:  # an engine opens it only at the first clone, perhaps hours later
+            setup = replace(setup, revisions=_with_speaker_encoder(setup.revisions, job))
     except MayaBatchError:
         raise
     except Exception as error:
         raise ModelError(f"Cannot open {job.model}: {describe(error)}") from error
     prepare_recognisers(job)
     return setup
+
+
+def _with_speaker_encoder(revisions: Mapping[str, str], job: Job) -> dict[str, str]:
+    files = fetch_speaker_encoder(job.speaker_encoder)
+    return {**revisions, SPEAKER_ENCODER: speaker_encoder_revision(files)}
 
 
 @contextmanager

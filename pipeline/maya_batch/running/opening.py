@@ -9,7 +9,7 @@ from maya_batch.corpus.files import writing_to
 from maya_batch.corpus.layout import Layout
 from maya_batch.corpus.locks import live_runs, lock, sweep, workspace
 from maya_batch.corpus.receipts import Ledger
-from maya_batch.corpus.state import Model, Plan, State, load_state, save_state
+from maya_batch.corpus.state import SPEAKER_ENCODER, Model, Plan, State, load_state, save_state
 from maya_batch.corpus.writer import write_skipped
 from maya_batch.engines import family
 from maya_batch.engines.base import Setup
@@ -95,15 +95,21 @@ class _Opening:
         stored = self._stored()
         if stored and self._binds():
             self._bound = True
-            self._setup = self._prepare_again(stored)
+            self._setup = self._prepare_again(self._job, stored)
         self._info = family(self._job.model).describe(self._job.model)
         self._planner = Planner(self._job, self._info)
         self._source = settings.source_key(self._job, self._planner.source_digest())
-        if not (stored and self._is_current(stored)):
+        if stored and self._is_current(stored):
+            needs_encoder = settings.uses_speaker_encoder(stored)
+        else:
             self._read_source()
+            needs_encoder = self._planner.needs_speaker_encoder
         self._say(f"Model: {printable(self._job.model)}. Licence: {self._info.licence}")
-        if not self._bound:
-            self._setup = self._prepare(self._job)
+        job = settings.with_speaker_encoder(self._job, needs_encoder)
+        if not (stored and self._bound):
+            self._setup = self._prepare(job)
+        elif needs_encoder and SPEAKER_ENCODER not in self._setup.revisions:
+            self._setup = self._prepare_again(job, stored)
 
     def install(self) -> State:
         """Look again, as another run may have got here first, and store what has changed."""
@@ -129,9 +135,9 @@ class _Opening:
     def _is_current(self, state: State) -> bool:
         return replanning.is_current(self._layout, state.plan, self._source)
 
-    def _prepare_again(self, state: State) -> Setup:
+    def _prepare_again(self, job: Job, state: State) -> Setup:
         settings.check_settings(self._job, state)
-        speech_only = replace(self._job, asr=None, asr_by_lang={})  # the first run tried those
+        speech_only = replace(job, asr=None, asr_by_lang={})  # the first run tried those
         try:
             setup = self._prepare(settings.resumed(speech_only, state))
         except MayaBatchError as error:
@@ -188,6 +194,7 @@ class _Opening:
         made = counted(len(self.ledger.receipts()), "shard")
         return replace(
             state,
+            models=(replace(state.models[0], revisions=dict(self._setup.revisions)),),
             plan=plan,
             work=work,
             cloned=state.cloned or bool(plan.clips),

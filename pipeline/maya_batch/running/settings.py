@@ -6,8 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from maya_batch.corpus.frozen import digest_of, voice_identity
-from maya_batch.corpus.state import MODEL_PARTS, SETTLED_ONCE, State, Work
+from maya_batch.corpus.state import MODEL_PARTS, SETTLED_ONCE, SPEAKER_ENCODER, State, Work
 from maya_batch.engines.base import Sampling, Setup
+from maya_batch.engines.cloning import DEFAULT_SPEAKER_ENCODER
 from maya_batch.errors import InputError
 from maya_batch.job import Job
 from maya_batch.settings import SAMPLING_KEYS
@@ -35,7 +36,19 @@ def job_of(state: State, output: str) -> Job:
     settings = dict(state.settings)
     sampling = Sampling(**{key: settings.pop(key, None) for key in SAMPLING_KEYS})
     memory_gb = state.work.memory_gb if state.work else None
-    return Job("", output, sampling=sampling, memory_gb=memory_gb, **settings)
+    job = Job("", output, sampling=sampling, memory_gb=memory_gb, **settings)
+    return with_speaker_encoder(job, uses_speaker_encoder(state))
+
+
+def uses_speaker_encoder(state: State) -> bool:
+    """Whether the corpus is bound to one."""
+    return SPEAKER_ENCODER in state.models[0].revisions
+
+
+def with_speaker_encoder(job: Job, needed: bool) -> Job:
+    """`job` naming its speaker encoder if that is `needed`, so that preparing it fetches one."""
+    default = DEFAULT_SPEAKER_ENCODER if needed else None
+    return replace(job, speaker_encoder=job.speaker_encoder or default)
 
 
 def source_key(job: Job, source_digest: str | None) -> str | None:
@@ -64,7 +77,8 @@ def check_settings(job: Job, state: State) -> None:
 def check_model(job: Job, state: State, setup: Setup) -> None:
     """Refuse weights other than those that the corpus was made with."""
     stored, found = state.models[0].revisions, setup.revisions
-    parts = sorted(part for part in {*stored, *found} if stored.get(part) != found.get(part))
+    bound = {*stored, *(found.keys() - {SPEAKER_ENCODER})}
+    parts = sorted(part for part in bound if stored.get(part) != found.get(part))
     if parts:
         revised = [
             f"{part}: revision was {stored.get(part)}, now {found.get(part)}" for part in parts
@@ -99,7 +113,7 @@ def resumed(job: Job, state: State) -> Job:
     assert state.work
     kept = state.work.batch_size_given and job.memory_gb in (None, state.work.memory_gb)
     return replace(
-        job,
+        with_speaker_encoder(job, uses_speaker_encoder(state)),
         precision=state.settings["precision"],
         shard_size=state.settings["shard_size"],
         batch_size=job.batch_size or (state.work.batch_size if kept else None),
