@@ -13,7 +13,7 @@ from maya_batch.quality.asr import loading
 from maya_batch.quality.asr.base import Clip
 from maya_batch.quality.asr.ctc import CtcRecogniser
 from maya_batch.quality.inspector import Inspector, prepare_recognisers
-from tests.support.recognisers import DEVANAGARI, LATIN, transformers, write_ctc
+from tests.support.recognisers import DEVANAGARI, LATIN, torch, transformers, write_ctc
 
 TEXTS = {"en": "the ferry left at noon", "hi": "कल रात मन भर कर नाचा", "ta": "நான் வந்தேன்"}
 
@@ -114,3 +114,14 @@ def test_french_is_checked_by_a_model_that_can_write_it(tmp_path):
     french, english = write_ctc(tmp_path / "fr", LATIN + "àçèé"), write_ctc(tmp_path / "en", LATIN)
     assert Inspector(Job("", asr=french), 16_000).inspect([speech])[0].cer > 0
     assert Inspector(Job("", asr=english), 16_000).inspect([speech])[0].cer is None
+
+
+@pytest.mark.parametrize("step", ["to", "forward"])
+def test_a_full_gpu_stops_the_run_with_the_flag_to_lower(tmp_path, monkeypatch, step):
+    def fail(*arguments, **keywords):
+        raise torch.OutOfMemoryError("CUDA out of memory. Tried to allocate 750.00 MiB")
+
+    job = Job("", asr=write_ctc(tmp_path, LATIN))
+    monkeypatch.setattr(transformers.Wav2Vec2ForCTC, step, fail)
+    with pytest.raises(ModelError, match="--memory-gb"):
+        Inspector(job, 16_000).inspect(speeches())

@@ -1,12 +1,14 @@
-"""What every kind of recogniser offers, and the cutting of long clips that they share."""
+"""What every kind of recogniser offers, and the helpers that they share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
 
 from maya_batch.engines.base import Word
+from maya_batch.errors import ModelError
 from maya_batch.quality.signals import Samples
 
 _PAUSE_SECONDS = 0.1
@@ -39,6 +41,20 @@ class Recogniser(Protocol):
 
     def transcribe(self, clips: Sequence[Clip], lang: str) -> list[Transcript]:
         """One transcript for each clip. The clips are at `sample_rate`, in a covered language."""
+
+
+@contextmanager
+def explaining_memory() -> Iterator[None]:
+    """Turn a full GPU into advice. It is no row's fault, at any batch size."""
+    try:
+        yield
+    except RuntimeError as error:
+        if "out of memory" not in str(error).lower():
+            raise
+        raise ModelError(
+            "The recogniser ran out of GPU memory. To leave it room, run again with --memory-gb "
+            "some 4 GB under the GPU's memory. Or choose a smaller recogniser."
+        ) from error
 
 
 def cut_at_pauses(audio: Samples, sample_rate: int, longest_seconds: float) -> list[Samples]:

@@ -12,7 +12,7 @@ import soxr
 from maya_batch.engines.base import Word
 from maya_batch.job import Job
 from maya_batch.quality.asr import compare
-from maya_batch.quality.asr.base import Clip, Recogniser
+from maya_batch.quality.asr.base import Clip, Recogniser, explaining_memory
 from maya_batch.quality.asr.loading import load_recogniser
 from maya_batch.quality.verdict import Errors
 from maya_batch.text.languages import LANGS, fits_script
@@ -60,7 +60,7 @@ class Listener:
             if (recogniser := self._recogniser_of(lang)) is None:
                 continue
             batch = [_resampled(clips[i], sample_rate, recogniser.sample_rate) for i in indices]
-            with self._lock:
+            with self._lock, explaining_memory():
                 transcripts = recogniser.transcribe(batch, lang)
             for i, heard in zip(indices, transcripts, strict=True):
                 errors = compare.count_errors(wanted[i], heard.text, lang)
