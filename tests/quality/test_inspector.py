@@ -164,3 +164,9 @@ def test_a_row_with_an_unchecked_piece_is_unchecked():
     assert columns == {"asr_text": None, "cer": None, "words": None}
     assert "hi 1,200, ta 3" in unchecked_notice({"ta": 3, "en": 0, "hi": 1200})
     assert unchecked_notice({"en": 0}) is None
+
+
+@pytest.mark.parametrize("syllables_a_second", [3, 6])
+def test_chinese_at_an_ordinary_pace_is_neither_too_long_nor_too_short(syllables_a_second):
+    text = "今天早上我们一起去公园散步看到很多老人在湖边打太极拳孩子们在草地上放风筝。"
+    assert fault(made(noise(len(text) / syllables_a_second), text, "zh")) is None

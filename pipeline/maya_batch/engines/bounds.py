@@ -1,5 +1,6 @@
 """When to turn a piece away, and where to cut it short for a model with no guards of its own."""
 
+import re
 import time
 from collections import Counter
 from collections.abc import Callable, Collection
@@ -11,7 +12,7 @@ from maya_batch.engines.base import Piece, Speech
 from maya_batch.errors import InputError
 from maya_batch.text.length import expected_frames, prior
 
-_FIRST_WIDE_CHARACTER = "\u2e80"
+_WIDE_CHARACTER = re.compile("[\u2e80-\U0010ffff]")
 _EXTRA_FRAMES_PER_WIDE_CHARACTER = 2.5  # a Chinese or Japanese character is a syllable or more
 _STRAY_SHARE = 0.1
 
@@ -23,13 +24,17 @@ class Cap(NamedTuple):
     stop_reason: str
 
 
+def wide_frames(text: str) -> float:
+    """What `text` takes beyond `expected_frames`, which knows only alphabets."""
+    return len(_WIDE_CHARACTER.findall(text)) * _EXTRA_FRAMES_PER_WIDE_CHARACTER
+
+
 def cap_for(piece: Piece) -> Cap:
     """Twice the text's expected length and some seconds more, or the user's lower limit.
 
     It is loose because the length priors were fitted to Maya's voices, not to these.
     """
-    wide = sum(char >= _FIRST_WIDE_CHARACTER for char in piece.text)
-    expected = expected_frames(piece.text, piece.lang) + wide * _EXTRA_FRAMES_PER_WIDE_CHARACTER
+    expected = expected_frames(piece.text, piece.lang) + wide_frames(piece.text)
     frames = int(2 * expected + prior(piece.lang).spread_frames)
     if piece.max_frames is not None and piece.max_frames <= frames:
         return Cap(piece.max_frames, "max_frames")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 import regex
 
+from maya_batch.engines.bounds import wide_frames
 from maya_batch.quality.verdict import Errors, Signals
 from maya_batch.text import length, patterns
 
@@ -47,7 +48,8 @@ def expect(text: str, lang: str) -> Expectation:
     The fit by length is wrong for digits, and the fit by kind of character for romanised text.
     """
     words, tags = TAG.subn("", text)
-    by_length = max(0.0, length.expected_frames(words, lang)) * length.FRAME_SECONDS
+    frames = length.expected_frames(words, lang) + wide_frames(words)
+    by_length = max(0.0, frames) * length.FRAME_SECONDS
     low, high = sorted((by_length, length.expected_seconds(words, lang)))
     return Expectation(
         seconds=by_length + _EDGE_SECONDS,
