@@ -87,6 +87,7 @@ def read_span(layout: Layout, span: Span) -> list[Frozen]:
     return rows
 
 
+@functools.lru_cache(maxsize=1024)
 def voice_identity(voice: Voice) -> dict[str, Any]:
     """What decides how `voice` sounds, wherever its clip lies."""
     return {k: v for k, v in _voice_fields(voice).items() if k not in ("langs", "gender")}

@@ -29,6 +29,7 @@ class Cast:
         """The model's voices, then the job's own, by name."""
         self._own = self._admit(job.voices)
         self._pool = lru_cache(maxsize=1024)(self._make_pool)
+        self._clone = lru_cache(maxsize=1024)(self._make_clone)
         if job.voice.casefold() != AUTO:
             self._pool(job.voice, "")  # a mistyped --voice is one error, not one for each row
 
@@ -36,7 +37,8 @@ class Cast:
         """The voice of each of the row's takes."""
         job = self._job
         if utterance.ref_audio:
-            voices = [self._clone(utterance)] * job.takes
+            clip = utterance.ref_audio, utterance.ref_text, utterance.ref_lang
+            voices = [self._clone(*clip, utterance.voice, utterance.clone_mode)] * job.takes
         elif utterance.ref_text or utterance.ref_lang:
             raise InputError("ref_text and ref_lang describe a clip, and ref_audio names none.")
         else:
@@ -67,14 +69,13 @@ class Cast:
         if name in self.voices or name.casefold() == AUTO:
             raise InputError(f"another voice is called {quoted(name)}. Give this one another name.")
 
-    def _clone(self, utterance: Utterance) -> Voice:
-        assert utterance.ref_audio
-        clip = self.clips.at(locate(utterance.ref_audio, self._folder))
-        name = utterance.voice or f"{Path(utterance.ref_audio).stem}-{clip.sha256[:8]}"
+    def _make_clone(
+        self, path: str, text: str | None, lang: str | None, name: str | None, mode: str | None
+    ) -> Voice:
+        clip = replace(self.clips.at(locate(path, self._folder)), text=text, lang=lang)
+        name = name or f"{Path(path).stem}-{clip.sha256[:8]}"
         self._check_name(name)
-        clip = replace(clip, text=utterance.ref_text, lang=utterance.ref_lang)
-        mode = utterance.clone_mode or clones.DEFAULT_MODE
-        return self.clips.settle(Voice(name, mode=mode, reference=clip))
+        return self.clips.settle(Voice(name, mode=mode or clones.DEFAULT_MODE, reference=clip))
 
     def _make_pool(self, pool: str, lang: str) -> Pool:
         if pool.casefold() == AUTO:

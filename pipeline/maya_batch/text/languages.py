@@ -33,6 +33,7 @@ _SPELLINGS = {
 _QUALIFIED = regex.compile(r"(?:indian |us |uk )?([^-_( ]+)(?:[-_][\w.-]+| ?\([^()]*\))?")
 _SCRIPTS = {script for script, _ in _LANGUAGES.values()}
 _SCRIPT = regex.compile("|".join(rf"(?P<{name}>\p{{Script={name}}})" for name in _SCRIPTS))
+_FIRST_SCRIPT = regex.compile(rf"[^\p{{L}}\[]*+(?:{_SCRIPT.pattern})")
 _WORD_INITIAL = regex.compile(rf"{TAG}|(\p{{L}})[\p{{L}}\p{{M}}]*+")
 _LATIN_WORDS_PER_NATIVE_WORD = 4  # any more, and it is English that quotes a foreign word
 
@@ -77,7 +78,7 @@ def fits_script(text: str, lang: str) -> bool:
 
 def _words_by_script(text: str) -> Counter[str]:
     """How the words divide among scripts. If there is just one, it is not worth counting them."""
-    first = _SCRIPT.match(text)
+    first = _FIRST_SCRIPT.match(text)
     if first and first.lastgroup and not _other_letter(first.lastgroup).search(text):
         return Counter([first.lastgroup])
     return Counter(map(_script_of, filter(None, _WORD_INITIAL.findall(text))))
