@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+import maya_batch
 from maya_batch.engines import hub, piper
 from maya_batch.engines.base import EngineOptions
 from maya_batch.errors import InputError, ModelError
@@ -37,6 +38,13 @@ def test_a_voice_is_described_from_its_name_alone():
     info = piper.describe("piper:hi_IN-nobody-medium")
     assert (info.langs, info.voices[0].name) == (("hi",), "nobody")
     assert "GPL" in info.licence
+
+
+def test_a_voice_file_of_any_name_may_speak_any_language(tmp_path):
+    (tmp_path / "rows.txt").write_text("Guten Morgen.")
+    rows = []
+    maya_batch.plan(tmp_path / "rows.txt", model="piper:mine.onnx", lang="de", on_row=rows.append)
+    assert [(row.lang, row.voice.name) for row in rows] == [("de", "mine")]
 
 
 def test_tags_are_not_read_aloud():

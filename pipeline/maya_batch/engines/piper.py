@@ -21,9 +21,9 @@ from numpy.typing import NDArray
 
 from maya_batch.engines import hub
 from maya_batch.engines.base import EngineOptions, ModelInfo, Piece, Setup, Speech, Tick, Voice
+from maya_batch.engines.bounds import Refusal
 from maya_batch.errors import InputError, ModelError
 from maya_batch.text import patterns
-from maya_batch.text.languages import LANGS
 from maya_batch.text.length import FRAME_SECONDS
 
 if TYPE_CHECKING:
@@ -42,7 +42,7 @@ def describe(model: str) -> ModelInfo:
     """The one voice of `model`, read from its name."""
     stem = Path(_source(model)).name.removesuffix(".onnx")
     named = _NAME.fullmatch(stem)
-    langs = (named["lang"],) if named else LANGS
+    langs = (named["lang"],) if named else ()
     return ModelInfo(
         name=model,
         licence=f"piper-tts: GPL-3.0; the voice {stem}: see the MODEL_CARD published with it",
@@ -65,7 +65,7 @@ def prepare(options: EngineOptions) -> Setup:
     graph, config = _files(options.model)
     return Setup(
         revisions={"model": hub.fingerprint([graph, config])},
-        device="cpu",
+        device="CPU",
         precision="fp32",
         batch_size=1,
         shard_seconds=_SHARD_SECONDS,
@@ -111,8 +111,7 @@ class PiperEngine:
                 stop_reason = "max_frames"
                 break
         if not len(audio):
-            problem = "Piper finds nothing to say in this text"
-            return Speech(piece, audio, 0, "refused", started, time.monotonic(), problem=problem)
+            return Refusal("Piper finds nothing to say in this text").speech(piece)
         frames = -(-len(audio) // frame)
         return Speech(piece, audio, frames, stop_reason, started, time.monotonic())
 
