@@ -20,7 +20,7 @@ PIECE = Piece("Yes.", "en", Voice("default", mode="plain"), seed=1)
 
 
 class Model:
-    """Takes no seed and no length, as many do not."""
+    """Takes no seed and no length, as many do not, and counts tokens in a unit of its own."""
 
     def __init__(self, seconds=1, sample_rate=24_000, error=None):
         self.seconds, self.sample_rate, self.error = seconds, sample_rate, error
@@ -30,7 +30,7 @@ class Model:
             raise self.error
         for _ in range(self.seconds):
             audio = cfg_weight * mx.random.uniform(shape=[self.sample_rate]) * np.random.rand()
-            yield SimpleNamespace(audio=audio, sample_rate=self.sample_rate, token_count=1)
+            yield SimpleNamespace(audio=audio, sample_rate=self.sample_rate, token_count=len(audio))
 
 
 def say(model, beside=(), **changes):

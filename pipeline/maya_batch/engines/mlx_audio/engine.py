@@ -6,6 +6,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Iterator
+from math import inf
 from pathlib import Path
 from typing import Any
 
@@ -70,10 +71,11 @@ class MlxAudioEngine:
         room = cap.frames * self._frame_samples
         audio, cut = np.zeros(0, np.float32), False
         with self._clip(piece.voice.reference) as clip, self._pulse(tick):
-            for result in self._generate(piece, self._arguments(piece, clip, max_tokens)):
+            arguments = self._arguments(piece, clip, max_tokens)
+            for result in self._generate(piece, arguments):
                 made, audio = len(audio), np.concatenate([audio, self._samples(result)])
                 tick((min(len(audio), room) - made) / self.setup.sample_rate)
-                cut = len(audio) > room or result.token_count >= max_tokens
+                cut = len(audio) > room or result.token_count >= arguments.get("max_tokens", inf)
                 if cut:
                     break
         if not len(audio):
