@@ -71,7 +71,7 @@ class Backbone:
         The model can voice a dialogue, so it also attends to the places of the absent speakers.
         """
         config = self._config
-        voice = embedding[0].T.astype(mx.float32) @ self._voice_proj.T
+        voice = embedding.squeeze(0).T.astype(mx.float32) @ self._voice_proj.T
         absent = mx.repeat(self._no_voice, (config.speakers - 1) * VOICE_FRAMES, axis=0)
         source = mx.concatenate([voice, absent])
         source = (source + _sinusoids(*source.shape)).astype(self._no_voice.dtype)
@@ -89,8 +89,8 @@ class Backbone:
     ) -> mx.array:
         """Advance the first `len(steps)` seats. `guidance` indexes `Config.guidance.values`."""
         x = self._text_emb(text)
-        for q, table in enumerate(self._emb):
-            x = x + look_up(table, codes[:, q])
+        for table, column in zip(self._emb, mx.unstack(codes, axis=1), strict=True):
+            x = x + look_up(table, column)
         x = x + self._conditions[guidance]
 
         positions = mx.array(list(steps))
@@ -125,8 +125,8 @@ class _Block:
         rows, span = x.shape[0], written.shape[-1]
         q, k, v = split_heads(self._qkv(self._norm1(x)), 3, self._heads)
         seats, slots = mx.arange(rows), positions % cache.keys.shape[2]
-        cache.keys[seats, :, slots] = self._rotate(k, positions)[:, :, 0]
-        cache.values[seats, :, slots] = v[:, :, 0]
+        cache.keys[seats, :, slots] = self._rotate(k, positions).squeeze(2)
+        cache.values[seats, :, slots] = v.squeeze(2)
         keys, values = cache.keys[:rows, :, :span], cache.values[:rows, :, :span]
         x = x + self._out(attend(self._rotate(q, positions), keys, values, written))
 

@@ -87,7 +87,8 @@ class KyutaiEngine:
     def _step(self, seats: list[Seat], cache: Cache) -> None:
         config, steps = self._config, [seat.step for seat in seats]
         slots = np.arange(1 + config.codebooks)[:, None]  # the text's draw, then each codebook's
-        keys = mx.array(noise_keys([seat.piece.seed for seat in seats], steps, slots))
+        seeds = [seat.piece.seed for seat in seats]
+        keys = mx.unstack(mx.array(noise_keys(seeds, steps, slots)))  # views, not gathers
         temperature = mx.array([seat.temperature for seat in seats], mx.float32)
         top_k = mx.array([seat.top_k for seat in seats])
 

@@ -56,7 +56,12 @@ class Weights:
         """Tokens [rows, 2] to vectors. The two streams share a table, each with its projection."""
         table = self.take(f"{name}.weight")
         current, ahead = (linear(self.take(f"{name}.out{n}.weight")) for n in (1, 2))
-        return lambda text: current(table[text[:, 0]]) + ahead(look_up(table, text[:, 1]))
+
+        def embed(text: mx.array) -> mx.array:
+            now, later = mx.unstack(text, axis=1)
+            return current(table[now]) + ahead(look_up(table, later))
+
+        return embed
 
 
 def linear(weight: mx.array) -> Layer:
