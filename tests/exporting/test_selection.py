@@ -36,6 +36,16 @@ def test_each_filter_counts_what_it_left_out(mixed, exported):
     )
 
 
+def test_speech_that_was_cut_short_is_marked_and_warned_of(exported):
+    row = beep_row("cut", "One. Two.", pieces=["One.", "Two."], stop_reason="max_frames")
+    for piece, reason in zip(row["pieces"], ["end", "max_frames"], strict=True):
+        piece["stop_reason"] = reason
+    for per_piece, reasons in ((False, ["max_frames"]), (True, ["end", "max_frames"])):
+        summary = exported([row], per_piece=per_piece)
+        assert [clip["stop_reason"] for clip in nemo_clips(summary.output)] == reasons
+        assert "speech of 1 clip was cut short" in summary.warnings[0]
+
+
 def test_length_is_judged_as_exported(mixed, exported):
     assert "long" not in ids(exported(mixed, max_seconds=2))
     assert "long" in ids(exported(mixed, max_seconds=2, trim_silence=True))

@@ -24,6 +24,15 @@ def about_corpus(corpus: Corpus) -> Iterator[str]:
         )
 
 
+def about_cuts(clips: int) -> Iterator[str]:
+    """A run keeps cut speech only when told to, and a trainer has no way to notice it."""
+    if clips:
+        yield (
+            f"The speech of {counted(clips, 'clip')} was cut short, under --max-frames or "
+            "--no-checks, and may say less than its transcript. Each clip's stop_reason tells."
+        )
+
+
 def about_export(
     options: ExportOptions, selection: Selection, clips: Mapping[str, int], held_back: int
 ) -> Iterator[str]:

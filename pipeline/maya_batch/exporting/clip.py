@@ -13,7 +13,7 @@ Row = Mapping[str, Any]
 
 COLUMNS = [
     *("id", "text", "spoken_text", "lang", "voice", "seed", "model", "extra"),
-    *("duration_seconds", "pieces", "words", "cer"),
+    *("duration_seconds", "stop_reason", "pieces", "words", "cer"),
 ]
 """What `clips_of` reads of a row."""
 
@@ -39,6 +39,7 @@ class Clip:
     pieces: tuple[Span, ...]
     words: tuple[Span, ...] | None
     cer: float | None
+    stop_reason: str
     piece: int | None = None
     speed: float = 1.0
 
@@ -89,6 +90,7 @@ def clips_of(row: Row, split: str, options: ExportOptions) -> list[Clip]:
         pieces=_spans(row["pieces"], "text"),
         words=None if row["words"] is None else _spans(row["words"], "word"),
         cer=row["cer"],
+        stop_reason=row["stop_reason"],
     )
     parts = _by_piece(whole) if options.per_piece else [whole]
     speeds = options.speed if split == "train" else (1.0,)
@@ -102,7 +104,7 @@ def _spans(items: Sequence[Row], label: str) -> tuple[Span, ...]:
 def _by_piece(whole: Clip) -> Iterator[Clip]:
     words = _words_by_piece(whole.words or (), whole.pieces)
     for index, piece in enumerate(whole.pieces):
-        cer = whole.row["pieces"][index]["cer"]
+        stored = whole.row["pieces"][index]
         yield replace(
             whole,
             text=piece.text,
@@ -111,7 +113,8 @@ def _by_piece(whole: Clip) -> Iterator[Clip]:
             end_seconds=piece.end_seconds,
             pieces=(piece,),
             words=None if whole.words is None else tuple(words[index]),
-            cer=whole.cer if cer is None else cer,
+            cer=whole.cer if stored["cer"] is None else stored["cer"],
+            stop_reason=stored["stop_reason"],
             piece=index,
         )
 

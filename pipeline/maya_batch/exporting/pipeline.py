@@ -28,6 +28,7 @@ from maya_batch.exporting.options import ExportOptions
 from maya_batch.exporting.render import Renderer
 from maya_batch.exporting.selection import Selection
 from maya_batch.exporting.summary import ExportSummary
+from maya_batch.quality.verdict import says_it_all
 from maya_batch.wording import listed, printable
 
 _DISK_FAULTS = (OSError, sqlite3.OperationalError, soundfile.LibsndfileError)
@@ -40,12 +41,14 @@ class _Written:
     clips: Counter[str] = field(default_factory=Counter)
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     held_back: int = 0
+    cut_short: int = 0
     digest: hashlib.blake2b = field(default_factory=lambda: hashlib.blake2b(digest_size=16))
 
     def count(self, sample: Sample) -> None:
         self.clips[sample.clip.split] += 1
         self.seconds[sample.clip.split] += sample.record["duration_seconds"]
         self.held_back += sample.held_back
+        self.cut_short += not says_it_all(sample.clip.stop_reason)
         self.digest.update(json_line([sample.clip.split, sample.record]).encode() + sample.audio)
 
 
@@ -95,6 +98,7 @@ def _fill(root: Target, corpus: Corpus, selection: Selection, renderer: Renderer
         left_out=dict(written.left_out),
         warnings=(
             *cautions.about_corpus(corpus),
+            *cautions.about_cuts(written.cut_short),
             *cautions.about_export(options, selection, written.clips, written.held_back),
         ),
     )

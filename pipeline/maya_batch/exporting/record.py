@@ -21,6 +21,7 @@ RECORD = [
     ("model", pa.string()),
     ("duration_seconds", pa.float64()),
     ("sample_rate", pa.int32()),
+    ("stop_reason", pa.string()),
     ("cer", pa.float64()),
     ("pieces", pa.list_(pa.struct([("text", pa.string()), *_SPAN]))),
     ("words", pa.list_(pa.struct([("word", pa.string()), *_SPAN]))),

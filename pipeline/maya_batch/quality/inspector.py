@@ -10,7 +10,7 @@ from maya_batch.quality import limits, signals
 from maya_batch.quality.asr.base import Clip
 from maya_batch.quality.asr.listener import GROUP_SIZE, Hearing, Listener, recogniser_names
 from maya_batch.quality.asr.loading import load_recogniser
-from maya_batch.quality.verdict import Verdict
+from maya_batch.quality.verdict import Verdict, says_it_all
 
 
 def uses_recogniser(job: Job) -> bool:
@@ -74,11 +74,6 @@ class Inspector:
         if problem and self._job.checks:
             return replace(verdict, problem=problem)
         return replace(verdict, words=speech.words or hearing.words)
-
-
-def says_it_all(stop_reason: str) -> bool:
-    """False for audio that was cut, whose words cannot all be timed."""
-    return stop_reason != "max_frames" and stop_reason not in CUT_STOPS
 
 
 def row_columns(

@@ -16,8 +16,8 @@ from maya_batch.quality import scores
 from maya_batch.quality.asr.base import Clip
 from maya_batch.quality.asr.listener import GROUP_SIZE, Hearing, Listener
 from maya_batch.quality.histogram import Histogram
-from maya_batch.quality.inspector import row_columns, says_it_all
-from maya_batch.quality.verdict import Verdict
+from maya_batch.quality.inspector import row_columns
+from maya_batch.quality.verdict import Verdict, says_it_all
 
 _HEADROOM = 0.15
 _ROUND_TO = 0.05

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from maya_batch.engines.base import Word
+from maya_batch.engines.base import CUT_STOPS, Word
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,11 @@ class Verdict:
     cer: float | None = None
     """None when no recogniser covers the piece's language."""
     words: tuple[Word, ...] | None = None
+
+
+def says_it_all(stop_reason: str) -> bool:
+    """False for audio that was cut, which may not hold all of its text."""
+    return stop_reason != "max_frames" and stop_reason not in CUT_STOPS
 
 
 def kind_of(problem: str) -> str:
