@@ -17,11 +17,15 @@ _INVISIBLE = regex.compile(
     r"[[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Variation_Selector}\u20e3\ufffc\ufffd]--[\s\u200c\u200d]]+",
     regex.V1,
 )
-_VARIANT = regex.compile(r"[\uff01-\uff5e℃℉№\u3380-\u33df]+")  # full width; ㎏ and its like
+_VARIANT = regex.compile(r"[\uff01-\uff5e℃℉\u3380-\u33df]+")  # full width; ㎏ and its like
 _PLAIN = str.maketrans(
     {"‐": "-", "‑": "-", "‒": "-", "⁄": "/", "≈": "~", "∼": "~", "٫": ".", "٬": ","}
 )
 _SUPERSCRIPT = regex.compile(rf"(?P<footnote>(?<={LETTER}{{3}}|[.,]))?⁻?[⁰¹²³⁴-⁹]++")
+_SPACED_THOUSANDS = regex.compile(  # an ordinary space may also part two numbers, hence the 000
+    r"(?<![A-Za-z0-9]|[0-9)]\s|[0-9][.,:/]|\+)[1-9][0-9]{0,2}"
+    r"(?:(?:[\xa0\u2009\u202f][0-9]{3}){1,2}|(?: [0-9]{3})? 000| 000 [0-9]{3})(?!\s?[0-9])"
+)
 _NUMERAL = regex.compile(r"[\p{N}--[0-9]]", regex.V1)
 _DEGREE = regex.compile(r"(?<=[0-9] ?)[°º˚](?: (?=[CF]\b))?")
 _PILE_OF_MARKS = regex.compile(r"\p{M}{30}\K\p{M}++")  # NFC takes quadratic time to sort one
@@ -33,11 +37,13 @@ _DECORATION = regex.compile(rf"{TAG}(*SKIP)(*FAIL)|(?:(?!{_KEPT}){_ORNAMENT})++"
 
 def simplify(text: str) -> str:
     """`text` in NFC, without quotation marks, emoji, stray brackets or invisible characters."""
-    if _UNUSUAL.search(text):
-        text = _INVISIBLE.sub("", text).translate(_PLAIN)
+    if unusual := _UNUSUAL.search(text):
+        text = _INVISIBLE.sub("", text).translate(_PLAIN).replace("№", "No.")
         text = _VARIANT.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
         text = _NUMERAL.sub(_in_ascii, _SUPERSCRIPT.sub(_power, text))
         text = _DECORATION.sub(_in_place_of_decoration, _DEGREE.sub("°", text))
+    if unusual or " 000" in text:
+        text = _SPACED_THOUSANDS.sub(lambda match: ",".join(match[0].split()), text)
     if len(text) > _SHORT_TEXT:
         text = _PILE_OF_MARKS.sub("", text)
     return " ".join(unicodedata.normalize("NFC", text).split())

@@ -45,7 +45,7 @@ def _abbreviations(words: Lexicon) -> tuple[re.Pattern[str], regex.Pattern[str],
     numbered, months = words.number_abbreviations, words.month_abbreviations
     expansions = words.abbreviations | words.closing_abbreviations | numbered | months
     forms = [
-        rf"(?P<short>{any_of(words.abbreviations)})(?:\.|(?<=[a-zঃ])(?= ))",
+        rf"(?P<short>{any_of(words.abbreviations)})(?:\.|(?<=[a-zঃ°])(?= ))",
         rf"(?P<short>{any_of(words.closing_abbreviations)}){WORD_END}{ABBREVIATION_DOT}",
         rf"(?P<short>{any_of(numbered)})\.(?= ?[0-9])",
         rf"(?P<short>{any_of(months)})(?:\.?(?=[ -][0-9])|(?<=[0-9](?:[a-z]{{2}})?[ -]{LETTER}+)"

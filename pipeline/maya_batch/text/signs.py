@@ -7,7 +7,10 @@ import regex
 from maya_batch.text.lexicon import Lexicon
 from maya_batch.text.patterns import LETTER
 
-_OPERATOR_TRIGGER = re.compile(r"[-+−±×÷=<>≤≥~#*.xX](?: ?[-−₹$€£0-9]|(?<=[<>]) )")
+_OPERATOR_TRIGGER = re.compile(r"[-+−±×÷=<>≤≥~#*.xXe](?: ?[-−₹$€£0-9]|(?<=[<>]) )")
+_EXPONENT = regex.compile(
+    r"(?<![A-Za-z0-9.])([1-9](?:\.[0-9]{1,20})?)e\+?(-?[0-9]{1,3})(?![A-Za-z0-9]|\.[0-9])"
+)
 _RESULT = r"(?= ?[0-9][0-9.,]{0,20} ?=)"
 _OPERATOR = regex.compile(
     rf"(?<=[0-9] ?)(?:(?P<minus>[-–]){_RESULT}|(?P<times>\*|[xX]{_RESULT}))"
@@ -24,6 +27,7 @@ def say_operators(text: str, words: Lexicon) -> str:
     """`text` with words for the signs that mean something else away from digits."""
     if not _OPERATOR_TRIGGER.search(text):
         return text
+    text = _EXPONENT.sub(r"\1 × 10^\2", text)
     return " ".join(_OPERATOR.sub(lambda match: _operator(match, words), text).split())
 
 

@@ -72,7 +72,9 @@ def _between(gap: str, reader: _Reader) -> str:
     is_minus = gap in (" -", " –")
     if not is_minus and gap != ": " and (link := reader.links.get(gap.strip())):
         return link
-    return _before(_after(gap), reader.words) if len(gap) > 1 else f"{gap.strip('_')} "
+    if len(gap) > 1 or gap.isalpha():
+        return _before(_after(gap), reader.words)
+    return f"{gap.strip('_')} "
 
 
 def _before(gap: str, words: Lexicon) -> str:
