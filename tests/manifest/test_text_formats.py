@@ -252,3 +252,13 @@ def damaged_samples(draw):
 def test_no_bytes_crash_the_reader(saved, data, name):
     result = cli("plan", saved(name, data), "--json")
     assert result.exit_code == 0 or (result.exit_code == 2 and name in result.stderr)
+
+
+@pytest.mark.parametrize(
+    "content",
+    ['{"data": [{"text": "Hello."}]}', '{"text": ["Hello."]}', '{"text": {"0": "Hello."}}'],
+)
+def test_rows_inside_one_json_object_are_refused_with_the_way_to_save_them(tmp_path, content):
+    (tmp_path / "rows.json").write_text(content)
+    with pytest.raises(InputError, match="inside one JSON object"):
+        read(tmp_path / "rows.json")

@@ -114,9 +114,22 @@ def _check_columns(head: list[Record | BadRow], columns: Columns, warn: Warn) ->
     if not records:
         return
     names = dict.fromkeys(name for record in records for name in record.cells)
+    if len(head) == 1 and _holds_a_table(records[0], columns):
+        raise Unreadable(
+            "the rows are all inside one JSON object. Save them as an array of objects, or one "
+            'object a line (in pandas, orient="records").'
+        )
     columns.check(names)
     for field, used, other in columns.rivals(records[0].cells):
         warn(f"the {field} comes from the column {quoted(used)}; {quoted(other)} goes to extra.")
     for name in names:
         if fold(name) in _JOB_ONLY:
             warn(f"the column {quoted(name)} only goes to extra: a row cannot change that setting.")
+
+
+def _holds_a_table(record: Record, columns: Columns) -> bool:
+    """`{"text": [...]}`, column by column, or `{"data": [{...}]}`, with the rows under a key."""
+    if text := columns.fields(tuple(record.cells)).get("text"):
+        return isinstance(record.cells[text], list | dict)
+    lists = (cell for cell in record.cells.values() if isinstance(cell, list))
+    return any(isinstance(item, dict | list) for cell in lists for item in cell[:1])
