@@ -44,9 +44,12 @@ def command(folder: str, replays: int | None, **flags: Any) -> None:
     if replays:
         from maya_batch.running.replay import replay
 
-        differing = 0
+        replayed = differing = 0
         for shard in replay(corpus, replays, {k: v for k, v in flags.items() if v is not None}):
             click.echo(shard)
+            replayed += 1
             differing += bool(shard.different)
+        if replayed < min(replays, shards - unmade):
+            click.echo("The other shards have had rows redone or removed, and cannot be replayed.")
         if differing:
             raise MayaBatchError(f"{counted(differing, 'shard')} did not repeat on this machine.")
