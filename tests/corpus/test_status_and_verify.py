@@ -68,3 +68,18 @@ def test_replay_tells_a_machine_that_repeats_from_one_that_does_not(manifest, ou
     assert result.exit_code == 1
     assert "different audio in 2 of 3 rows: r0, r2. It was made on CPU" in result.stdout
     assert snapshot(out) == before
+
+
+def test_a_folder_may_start_with_a_tilde_that_names_no_user(manifest, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    make(manifest, "~no-such-user")
+    assert "finished" in invoke("status", "~no-such-user").stdout
+    assert invoke("merge", "~no-such-user", "-o", "~nor-this").exit_code == 0
+    assert (tmp_path / "~nor-this" / "README.md").exists()
+
+
+def test_replay_says_when_it_leaves_shards_out(manifest, out):
+    make(write_rows(manifest, 6, r0="See the CAP fall."), out)
+    make(manifest, out, redo_rejected=True)
+    said = invoke("verify", out, "--replay", 2).stdout
+    assert "shard 1: the same audio" in said and "cannot be replayed" in said

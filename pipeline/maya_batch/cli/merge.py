@@ -1,7 +1,5 @@
 """`maya-batch merge`."""
 
-from pathlib import Path
-
 import click
 
 from maya_batch.cli.run import stopping_on_signals
@@ -18,11 +16,12 @@ from maya_batch.cli.run import stopping_on_signals
 )
 def command(folders: tuple[str, ...], output: str, sample_rate: int | None) -> None:
     """Join the parts of a job, or corpora of different jobs and models, into one."""
+    from maya_batch.corpus.layout import Layout
     from maya_batch.corpus.merge import merge
     from maya_batch.corpus.status import format_status, status
 
     with stopping_on_signals():
         corpus = merge(
-            folders, Path(output).expanduser(), sample_rate, lambda line: click.echo(line, err=True)
+            folders, Layout.at(output).root, sample_rate, lambda line: click.echo(line, err=True)
         )
     click.echo(format_status(status(corpus)))

@@ -1,5 +1,6 @@
 """Where everything lies in a corpus folder."""
 
+import os
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,11 @@ class Layout:
     """The paths of the corpus at `root`. Nothing stored names `root`, so the folder can move."""
 
     root: Path
+
+    @classmethod
+    def at(cls, folder: str | os.PathLike[str]) -> "Layout":
+        """For a folder as a user typed it. As in a shell, a `~name` that is no user stays as is."""
+        return cls(Path(os.path.expanduser(folder)))  # noqa: PTH111 (never raises)
 
     @property
     def card(self) -> Path:

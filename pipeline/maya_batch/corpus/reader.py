@@ -89,7 +89,7 @@ class Corpus:
 
 def open_corpus(folder: str | os.PathLike[str]) -> Corpus:
     """The corpus in `folder`. Raises `InputError` when there is none."""
-    layout = Layout(Path(folder).expanduser())
+    layout = Layout.at(folder)
     return Corpus(layout, load_state(layout), Ledger(layout))
 
 

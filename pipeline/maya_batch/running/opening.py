@@ -40,7 +40,7 @@ def open_job(
 ) -> Opened:
     """Create or resume the corpus of `job`. The run counts as alive until `run` is closed."""
     assert job.output
-    layout = Layout(Path(job.output).expanduser())
+    layout = Layout.at(job.output)
     with writing_to(layout.root), ExitStack() as scratch:
         if layout.is_foreign():
             raise InputError(
