@@ -29,6 +29,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def sized(count: float) -> str:
+    """A number of bytes, as `12.5 MB` or `3.0 GB`."""
+    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"
+
+
 def did_you_mean(typed: str, known: Iterable[str]) -> str:
     """A sentence offering the nearest known name, with a space before it; empty if none is near."""
     by_folded = {name.casefold(): name for name in known}

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from maya_batch.manifest.record import place, unit
 from maya_batch.planning.summary import Doubt, Summary, Tally
-from maya_batch.wording import counted, printable, quoted
+from maya_batch.wording import counted, printable, quoted, sized
 
 _TALLIES_SHOWN = 30
 
@@ -24,7 +24,7 @@ def format_totals(summary: Summary) -> str:
     """Rows, pieces, hours and disk space, then rows and hours by language and by voice."""
     totals = (
         f"{counted(summary.rows, 'row')} in {counted(summary.pieces, 'piece')}: "
-        f"about {_duration(summary)} of speech, {_size(summary.disk_bytes)} on disk."
+        f"about {_duration(summary)} of speech, {sized(summary.disk_bytes)} on disk."
     )
     if not summary.rows:
         return totals
@@ -56,7 +56,3 @@ def _duration(tally: Tally) -> str:
     if tally.hours >= 1:
         return f"{tally.hours:,.1f} hours"
     return f"{tally.hours:.3f} hours ({tally.seconds / 60:.1f} minutes)"
-
-
-def _size(count: int) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"

@@ -11,6 +11,7 @@ from pathlib import Path
 from maya_batch.corpus.files import DiskError
 from maya_batch.corpus.state import Plan
 from maya_batch.running.backlog import Order
+from maya_batch.wording import sized
 
 
 def check_disk(root: Path, plan: Plan, pending: Sequence[Order]) -> str | None:
@@ -23,14 +24,14 @@ def check_disk(root: Path, plan: Plan, pending: Sequence[Order]) -> str | None:
     free = shutil.disk_usage(root).free
     if sum(sizes) <= free:
         return None
-    facts = f"The disk holding {root} has {_size(free)} free, and"
+    facts = f"The disk holding {root} has {sized(free)} free, and"
     if sizes[0] > free:
         raise DiskError(
-            f"{facts} is too full for the next shard, of about {_size(sizes[0])}. The rest of the "
-            f"job needs about {_size(sum(sizes))}. Free some space and run the command again."
+            f"{facts} is too full for the next shard, of about {sized(sizes[0])}. The rest of the "
+            f"job needs about {sized(sum(sizes))}. Free some space and run the command again."
         )
     return (
-        f"Warning: {facts} the rest of the job needs about {_size(sum(sizes))}. The run will stop "
+        f"Warning: {facts} the rest of the job needs about {sized(sum(sizes))}. The run will stop "
         "cleanly when it is full. Finished shards can be moved away at any time."
     )
 
@@ -47,7 +48,3 @@ def staying_awake() -> Iterator[None]:
             yield
         finally:
             guard.terminate()
-
-
-def _size(count: float) -> str:
-    return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"
