@@ -1,6 +1,7 @@
 """The output appears whole or not at all, and takes the place of nothing but an earlier export."""
 
 import errno
+import os
 import resource
 import shutil
 import signal
@@ -182,3 +183,14 @@ def test_rendering_never_runs_far_ahead_of_writing(exported, tmp_path, monkeypat
     )
     exported(corpus, threads=2)
     assert len(ahead) == 60 and max(ahead) <= 4
+
+
+def test_every_file_is_synced_but_a_macs_drive_is_flushed_only_for_folders(
+    plain, exported, monkeypatch
+):
+    synced, flushed = set(), []
+    monkeypatch.setattr("os.fsync", lambda descriptor: synced.add(os.fstat(descriptor).st_ino))
+    monkeypatch.setattr("maya_batch.exporting.destination.sync", flushed.append)
+    files = [path for path in exported(plain).output.rglob("*") if path.is_file()]
+    assert synced == {path.stat().st_ino for path in files}
+    assert [path.name for path in flushed[:-1]] == ["000000", "audio", "new"]

@@ -1,5 +1,6 @@
 """The output folder: built beside its final place and renamed, over nothing but an old export."""
 
+import errno
 import glob
 import json
 import os
@@ -41,8 +42,7 @@ def staged(output: Path, overwrite: bool) -> Iterator[Path]:
         with FileLock(work / "lock"):
             (work / "new").mkdir()
             yield work / "new"
-            for path in _entries(work / "new"):
-                sync(path)
+            _sync_tree(work / "new")
             check_output(output, overwrite)  # hours may have passed
             _swap(work / "new", output, aside=work / "old")
     finally:
@@ -104,6 +104,23 @@ def _entries(folder: Path) -> Iterator[Path]:
             else:
                 yield Path(entry.path)
     yield folder
+
+
+def _sync_tree(folder: Path) -> None:
+    """On a Mac each `sync` empties the drive's cache, which is too slow to do for every clip.
+
+    A folder comes after its files, so its turn covers theirs.
+    """
+    for path in _entries(folder):
+        if path.is_dir():
+            sync(path)
+            continue
+        try:
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
+        except OSError as error:
+            if error.errno not in (errno.EINVAL, errno.ENOTSUP):
+                raise
 
 
 def _swap(new: Path, output: Path, aside: Path) -> None:
