@@ -176,5 +176,7 @@ def test_settings_that_cannot_be_met_are_errors(options):
         kyutai.prepare(replace(options, codec="kyutai/mimi"))
     with pytest.raises(DeviceMemoryError, match="--memory-gb"):
         kyutai.prepare(replace(options, memory_gb=1))
+    with pytest.raises(DeviceMemoryError):
+        kyutai.prepare(replace(options, spare_gb=10_000))
     with pytest.raises(InputError, match="name a hub id or folder"):
         kyutai.describe("kyutai:")

@@ -45,7 +45,8 @@ def load(options: EngineOptions) -> Engine:
     setup, checkpoint = _prepare(options)
     from maya_batch.engines.kyutai.engine import KyutaiEngine
 
-    memory.limit(memory.usable_bytes(backend.start(), options.memory_gb), _WORKING_BYTES // 4)
+    usable = memory.usable_bytes(backend.start(), options.memory_gb, options.spare_gb)
+    memory.limit(usable, _WORKING_BYTES // 4)
     with memory.explained(setup.batch_size):
         return KyutaiEngine(setup, checkpoint)
 
@@ -62,9 +63,8 @@ def _prepare(options: EngineOptions) -> tuple[Setup, Checkpoint]:
     device = backend.start()
     checkpoint = open_checkpoint(options.model)
     precision = options.precision or ("fp32" if device.kind == "cpu" else "bf16")
-    fitting = _fitting_seats(
-        checkpoint.config, precision, memory.usable_bytes(device, options.memory_gb)
-    )
+    usable = memory.usable_bytes(device, options.memory_gb, options.spare_gb)
+    fitting = _fitting_seats(checkpoint.config, precision, usable)
     seats = options.batch_size or min(fitting, _MOST_SEATS[device.kind])
     setup = Setup(
         revisions={"model": checkpoint.revision},

@@ -47,7 +47,8 @@ def load(options: EngineOptions) -> Engine:
     setup, folder = _prepare(options)
     from maya_batch.engines.mlx_audio.engine import MlxAudioEngine, load_model
 
-    memory.limit(memory.usable_bytes(backend.start(), options.memory_gb), _CACHE_BYTES)
+    usable = memory.usable_bytes(backend.start(), options.memory_gb, options.spare_gb)
+    memory.limit(usable, _CACHE_BYTES)
     return MlxAudioEngine(setup, load_model(_source(options.model), folder), _profile(folder))
 
 

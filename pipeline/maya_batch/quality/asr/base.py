@@ -52,8 +52,8 @@ def explaining_memory() -> Iterator[None]:
         if "out of memory" not in str(error).lower():
             raise
         raise ModelError(
-            "The recogniser ran out of GPU memory. To leave it room, run again with --memory-gb "
-            "some 4 GB under the GPU's memory. Or choose a smaller recogniser."
+            "The recogniser ran out of GPU memory. Choose a smaller one or, in a run, leave it "
+            "more room by lowering --memory-gb."
         ) from error
 
 
