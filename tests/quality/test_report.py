@@ -10,6 +10,7 @@ import soundfile
 from maya_batch.corpus.audio import encode_flac
 from maya_batch.corpus.reader import open_corpus
 from maya_batch.quality.report import charts, players, survey
+from tests.support.runs import make, write_rows
 
 MARKUP = '<script>document.title = "ran"</script> and <img src="x" onerror="alert()">'
 QUIET_BROWSER = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
@@ -129,3 +130,12 @@ def test_a_corpus_with_no_audio_at_all_has_a_report(make_corpus, cli):
 
 def test_a_folder_that_is_no_corpus_gets_a_message(cli, tmp_path):
     assert "is not a corpus" in cli("report", tmp_path, status=2)
+
+
+def test_in_a_corpus_of_several_models_each_row_names_its_own(make_corpus, cli, tmp_path):
+    first = make_corpus(["All is well."])
+    make(write_rows(tmp_path / "more.jsonl", 1), tmp_path / "second", model="tone:other@16000")
+    cli("merge", first, tmp_path / "second", "-o", tmp_path / "both")
+    assert "<bdi>tone:" not in report(cli, first)
+    named = re.findall(r"<bdi>(tone:.*?)</bdi>", report(cli, tmp_path / "both"))
+    assert set(named) == {"tone:x", "tone:other@16000"}

@@ -16,7 +16,7 @@ PICKS = 20
 """Rows in each of the three lists."""
 
 _COLUMNS = (
-    *("id", "text", "spoken_text", "lang", "voice", "duration_seconds"),
+    *("id", "text", "spoken_text", "lang", "voice", "model", "duration_seconds"),
     *("stop_reason", "pieces", "problem", "asr_text", "cer"),
 )
 _MOST_VOICES = 10_000
