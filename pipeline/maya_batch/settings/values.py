@@ -109,7 +109,7 @@ def language(value: Any, spoken: Sequence[str] = ()) -> str:
         return code
     near = "" if code in LANGS else did_you_mean(text, _spellings(spoken or LANGS))
     if not spoken:
-        advice = f"Give its code; Maya's are {listed(LANGS)}"
+        advice = "Give its code, such as hi or fr"
         raise ValueError(f"{quoted(value)} is not a known name of a language.{near} {advice}")
     advice = f"Use one of {listed(spoken)}"
     raise ValueError(f"{quoted(value)} is not a language that the model speaks.{near} {advice}")
