@@ -75,7 +75,7 @@ def detection(lines, plain, listening, show_values):
 
 def word_times(lines, listening):
     print("\n| Parts joined by | Edges | Within 100 ms | Median | Largest |\n|---|---|---|---|---|")
-    parts = takes(lines[:60], 0)
+    parts = takes(lines[:60], 0) + takes(lines[60:], 0)
     for gap in (0.0, 0.15):
         groups = (parts[i : i + 3] for i in range(0, len(parts), 3))
         errors = 1000 * np.concatenate([join_errors(listening, group, gap) for group in groups])

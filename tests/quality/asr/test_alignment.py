@@ -40,6 +40,14 @@ def test_words_widen_to_silence_or_to_meet():
     assert (first, second) == (Word("a", 0.2, 0.56), Word("b", 0.56, 0.8))
 
 
+def test_the_closure_of_a_last_t_is_part_of_its_word_and_not_a_pause():
+    audio = np.random.default_rng(0).standard_normal(16_000, np.float32) / 10
+    audio[6400:8960] = 0  # from 0.4 to 0.56 s
+    after = Word("b", 0.62, 0.7)
+    assert widen([Word("at", 0.2, 0.44), after], audio, 16_000)[0].end_seconds == 0.58
+    assert widen([Word("a", 0.2, 0.36), after], audio, 16_000)[0].end_seconds == 0.4
+
+
 def test_a_long_clip_is_cut_in_its_pauses_and_nothing_is_lost():
     audio = np.ones(70_000, np.float32)
     audio[21_000:21_100] = audio[48_000:48_100] = 0

@@ -11,6 +11,8 @@ from maya_batch.engines.base import Word
 from maya_batch.quality import signals
 
 _PAUSE_SECONDS = 0.135  # a shorter silence may be the closure of a p, t or k
+_CLOSURE_SECONDS = 0.2  # and so may one this long, if a word's last letter is marked inside it
+_FRAME_SECONDS = 0.02
 _LATE_SECONDS = 0.04
 _REACH_SECONDS = 0.3
 
@@ -66,10 +68,12 @@ def widen(words: Sequence[Word], audio: signals.Samples, sample_rate: int) -> tu
     seconds = len(audio) / sample_rate
     pauses = signals.silences(audio, sample_rate)
     pauses = pauses[pauses[:, 1] - pauses[:, 0] >= _PAUSE_SECONDS]
+    since, until = pauses.T
     spans = [(0.0, 0.0), *((w.start_seconds, w.end_seconds) for w in words), (seconds, seconds)]
     gaps = []
     for index, ((_, end), (start, _)) in enumerate(pairwise(spans)):
-        between = pauses[(pauses[:, 1] > end) & (pauses[:, 0] < start)].clip(end, start)
+        closure = (until - since < _CLOSURE_SECONDS) & (since + _FRAME_SECONDS < end)
+        between = pauses[(until > end) & (since < start) & ~closure].clip(end, start)
         if len(between):
             after, before = between[-1]
         elif index in (0, len(words)):
