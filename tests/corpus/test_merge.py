@@ -3,8 +3,9 @@ import pytest
 import soxr
 
 from maya_batch.corpus.audio import decode
-from maya_batch.corpus.reader import open_corpus
+from maya_batch.corpus.reader import open_corpus, read_rows
 from maya_batch.errors import InputError
+from maya_batch.quality.scores import save_scores, scored_rows
 from tests.support.runs import by_id, invoke, make, snapshot, sounds, write_rows
 
 
@@ -71,3 +72,14 @@ def test_ids_that_do_not_clash_stay_as_they_are(manifest, tmp_path, out):
     invoke("merge", tmp_path / "a", tmp_path / "b", "-o", out)
     assert sounds(out) == sounds(tmp_path / "a") | sounds(tmp_path / "b")
     assert "Joined a" in (out / "README.md").read_text()
+
+
+@pytest.mark.parametrize("flags", [(), ("--sample-rate", 16000)])
+def test_scores_follow_their_rows(parts, out, flags):
+    for corpus in map(open_corpus, parts):
+        for shard in corpus.shards():
+            heard = [{"asr_text": row["id"], "cer": 0.25} for row in read_rows(shard, ["id"])]
+            save_scores(corpus, shard, heard, "a recogniser")
+    assert invoke("merge", *parts, "-o", out, *flags).exit_code == 0
+    merged = scored_rows(open_corpus(out), ["id", "asr_text"])
+    assert [row["asr_text"] for row in merged] == list(by_id(out))

@@ -58,6 +58,10 @@ class Layout:
     def staging(self) -> Path:
         return self.hidden / "staging"
 
+    def scores(self, sha256: str) -> Path:
+        """What `score` found in the parquet file that has this digest."""
+        return self.hidden / "scores" / f"{sha256}.parquet"
+
     def create(self) -> None:
         """Make the folders that a run writes in. Copying tools drop empty ones."""
         for folder in (self.staging, self.locks, self.plan, self.receipts):

@@ -79,6 +79,7 @@ def _gather(job: Parts, layout: Layout, ledger: Ledger) -> State:
     for corpus, receipt in _with_bar(list(job.shards())):
         span = state.plan.shards[receipt.index]
         ledger.commit(_copy_shard(corpus, receipt, layout), replace(receipt, span=span))
+        _copy_scores(corpus, receipt, layout)
     skipped = write_skipped(layout, _skipped_rows(job.first), state.sample_rate)
     history = (change for corpus in job.corpora for change in corpus.state.history)
     return replace(
@@ -102,6 +103,7 @@ def _join(jobs: list[Parts], rate: int, layout: Layout, ledger: Ledger) -> State
             receipt = replace(receipt, files=written.files, tally=written.tally)
         else:
             folder = _copy_shard(corpus, receipt, layout)
+        _copy_scores(corpus, receipt, layout)
         digest = digest_of(file.sha256 for file in receipt.files.values())
         spans.append(Span("", 0, 0, receipt.span.rows, receipt.tally.audio_seconds, digest))
         ledger.commit(folder, replace(receipt, index=index, revision=0, span=spans[-1]))
@@ -163,6 +165,15 @@ def _copy_shard(corpus: Corpus, receipt: Receipt, layout: Layout) -> Path:
     for kind, path in _checked_files(corpus, receipt).items():
         sync(Path(shutil.copyfile(path, staged_file(folder, kind))))
     return folder
+
+
+def _copy_scores(corpus: Corpus, receipt: Receipt, layout: Layout) -> None:
+    """`receipt` describes the copy of one of `corpus`'s shards, which has its rows in order."""
+    for kind, original in corpus.receipts[receipt.index].files.items():
+        if (scores := Layout(corpus.root).scores(original.sha256)).exists():
+            copy = layout.scores(receipt.files[kind].sha256)
+            copy.parent.mkdir(exist_ok=True)
+            sync(Path(shutil.copyfile(scores, copy)))
 
 
 def _checked_files(corpus: Corpus, receipt: Receipt) -> dict[str, Path]:
