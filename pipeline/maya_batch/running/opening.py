@@ -191,10 +191,15 @@ class _Opening:
         changes += settings.work_changes(state.work, work)
         for change in changes:
             self._say(f"Recorded: {change}")
+        if SPEAKER_ENCODER in self._setup.revisions and not settings.uses_speaker_encoder(state):
+            state = replace(
+                state,
+                models=(replace(state.models[0], revisions=dict(self._setup.revisions)),),
+                settings={**state.settings, SPEAKER_ENCODER: self._job.speaker_encoder},
+            )
         made = counted(len(self.ledger.receipts()), "shard")
         return replace(
             state,
-            models=(replace(state.models[0], revisions=dict(self._setup.revisions)),),
             plan=plan,
             work=work,
             cloned=state.cloned or bool(plan.clips),
