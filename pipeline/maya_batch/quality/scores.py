@@ -66,7 +66,7 @@ def save_scores(corpus: Corpus, shard: ShardFile, rows: list[Row], recognisers: 
 
 
 def _path(corpus: Corpus, shard: ShardFile) -> Path:
-    return Layout(corpus.root).hidden / "scores" / f"{shard.sha256}.parquet"
+    return Layout(corpus.root).scores(shard.sha256)
 
 
 def _read(path: Path, columns: list[str]) -> pa.Table:
