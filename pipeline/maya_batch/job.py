@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from maya_batch.engines import DEFAULT_MODEL
 from maya_batch.engines.base import EngineOptions, Sampling, Voice
 
+_RECOGNISER_GB = 3.0
+
 
 @dataclass(frozen=True)
 class Job:
@@ -83,4 +85,5 @@ class Job:
             batch_size=self.batch_size,
             memory_gb=self.memory_gb,
             prefix_cache=self.prefix_cache,
+            spare_gb=_RECOGNISER_GB if self.asr or self.asr_by_lang else 0.0,
         )

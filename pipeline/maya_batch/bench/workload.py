@@ -54,7 +54,7 @@ def _sentence(
     """Number words that take about `seconds` to say. The first is left for the normaliser."""
     fit = prior(lang)
     room = (seconds / FRAME_SECONDS - fit.base_frames) / fit.frames_per_character
-    numbers = []
+    numbers: list[int] = []
     while (room := room - len(words[number := rng.randrange(100)]) - 1) >= 0 or not numbers:
         numbers.append(number)
     first = str(numbers[0]) if digits else words[numbers[0]]

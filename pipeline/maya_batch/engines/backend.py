@@ -74,6 +74,8 @@ def _set_cuda_defaults() -> None:
         os.environ.setdefault("MLX_PTX_CACHE_DIR", str(kernels))
     # MLX rebuilds its CUDA graphs at every step, which costs the host more than plain launches.
     os.environ.setdefault("MLX_USE_CUDA_GRAPHS", "0")
+    # cuDNN's attention builds a plan for each new shape, and every prefill has its own.
+    os.environ.setdefault("MLX_CUDA_USE_CUDNN_SDPA", "0")
     # Intermediates live until their batch of ops is done, so short batches need less memory.
     os.environ.setdefault("MLX_MAX_OPS_PER_BUFFER", "30")
 

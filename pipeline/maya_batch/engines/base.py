@@ -155,6 +155,8 @@ class EngineOptions:
     batch_size: int | None = None
     memory_gb: float | None = None
     prefix_cache: bool = True
+    spare_gb: float = 0.0
+    """Device memory to leave for another model, such as a recogniser."""
 
 
 @dataclass(frozen=True)

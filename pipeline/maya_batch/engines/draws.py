@@ -15,7 +15,7 @@ def noise_keys(seeds: ArrayLike, steps: ArrayLike, slots: ArrayLike) -> NDArray[
     x = ((seed << 32) ^ (step << 8) ^ slot) + np.uint64(0x9E3779B97F4A7C15)
     x = (x ^ (x >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     x = (x ^ (x >> 27)) * np.uint64(0x94D049BB133111EB)
-    return (x >> 32).astype(np.uint32)
+    return np.asarray(x >> 32, np.uint32)
 
 
 def gumbel(keys: mx.array, classes: int) -> mx.array:

@@ -20,9 +20,9 @@ _OUT_OF_MEMORY = (
 )
 
 
-def usable_bytes(backend: Backend, memory_gb: float | None) -> int:
+def usable_bytes(backend: Backend, memory_gb: float | None, spare_gb: float = 0) -> int:
     """The device's memory less a margin, or the user's limit where that is lower."""
-    usable = int(backend.memory_bytes * _USABLE_SHARE[backend.kind])
+    usable = int(backend.memory_bytes * _USABLE_SHARE[backend.kind] - spare_gb * GB)
     return usable if memory_gb is None else min(usable, int(memory_gb * GB))
 
 

@@ -15,10 +15,10 @@ TEXT, LOOPS = golden("text"), golden("loop_guard")
 
 
 def test_priors():
-    assert length.PRIORS == {
+    assert {
         lang: (row["a"], row["b"], row["resid_p99"], tuple(row["seconds_coef"]))
         for lang, row in golden("priors").items()
-    }
+    } == length.PRIORS
 
 
 @pytest.mark.parametrize("case", TEXT["budget"], ids=lambda case: case["lang"])

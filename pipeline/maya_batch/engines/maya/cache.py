@@ -121,7 +121,7 @@ class RowCache:
 
         def attend(layer: int, qkv: mx.array, q_norm: mx.array, k_norm: mx.array) -> mx.array:
             q = self._store(layer, qkv, q_norm, k_norm, seats, positions)
-            k, v = (array[run_seats, :, :span] for array in self._layer(layer))
+            k, v = (array[:, :, :span][run_seats] for array in self._layer(layer))
             out = self._attend(q.squeeze(2)[to_rectangle].transpose(0, 2, 1, 3), k, v, mask)
             return out.transpose(0, 2, 1, 3).reshape(to_rectangle.size, -1)[to_rows]
 
@@ -142,6 +142,8 @@ class RowCache:
         def attend(layer: int, qkv: mx.array, q_norm: mx.array, k_norm: mx.array) -> mx.array:
             q = self._store(layer, qkv, q_norm, k_norm, places, positions)
             k, v = (array[:width, :, :span] for array in self._layer(layer))
+            # Heads that share a key pass as its queries, so that it is read once for them all.
+            q = q.reshape(width, k.shape[1], -1, k.shape[3])
             return self._attend(q, k, v, mask).reshape(width, -1)
 
         return attend

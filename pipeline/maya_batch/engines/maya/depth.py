@@ -116,7 +116,7 @@ class DepthDecoder:
         layers: list[_Layer],
         x: mx.array,
         qkvs: list[list[mx.array]],
-        constants: list[mx.array],
+        constants: tuple[mx.array, ...],
     ) -> mx.array:
         """Put new positions through a group, and return the normalised output of the last."""
         ops, seats = self._ops, len(constants[0])

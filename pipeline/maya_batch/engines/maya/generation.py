@@ -18,8 +18,6 @@ from maya_batch.engines.maya.sizing import Sizing, batch_width
 from maya_batch.engines.maya.snapshots import Snapshots
 from maya_batch.text.length import FRAME_SECONDS
 
-_PREFILL_ROW_STEP = 128
-
 
 class Figures(defaultdict[str, float]):
     """Running totals, by name."""
@@ -44,8 +42,7 @@ class Generator:
         self.figures = Figures()
         # A GPU gains from a few fixed shapes. On a CPU, padding is only more arithmetic.
         self._pads = sizing.backend.kind != "cpu"
-        row_step = _PREFILL_ROW_STEP if self._pads else 1
-        self._prefill = Prefiller(model, snapshots, sizing.prefill_positions, row_step)
+        self._prefill = Prefiller(model, snapshots, sizing.prefill_positions, sizing.prefill_step)
 
     def run(self, waiting: Waiting, tick: Tick) -> Iterator[list[Request]]:
         """Yield after each step the requests whose frames are complete, until the batch is empty.
@@ -66,8 +63,12 @@ class Generator:
                 report = batch.read(batch.launch(occupied, width), width)
                 _hand_out(report.previous_frames, owed)
                 complete = ended
-                verdicts = (part[occupied] for part in report[:3])
-                outcomes = batch.guards.advance(occupied, *verdicts)
+                outcomes = batch.guards.advance(
+                    occupied,
+                    report.cb0[occupied],
+                    report.p_end[occupied],
+                    report.end_is_best[occupied],
+                )
                 emitting = occupied[guards.emits_frame(outcomes)].tolist()
                 owed = [(seating[seat], seat) for seat in emitting]
                 ended = _retire(seating, occupied, outcomes)
@@ -83,7 +84,7 @@ class Generator:
 
     def _admit(self, batch: Batch, seating: Seating, waiting: Waiting, tick: Tick) -> None:
         with self.figures.timing("prefill"):
-            admitted = seating.admit(waiting)
+            admitted = seating.admit(waiting, self._sizing.refill_seats)
             for seat, request in admitted:
                 request.started = time.monotonic()
                 batch.seat(seat, request)

@@ -108,7 +108,7 @@ def is_looping(recent: NDArray[np.int16]) -> NDArray[np.bool_]:
 
 def emits_frame(outcomes: NDArray[np.integer]) -> NDArray[np.bool_]:
     """A step at which the model stops makes no frame; one at which it is cut keeps its frame."""
-    return (outcomes == GOING) | (outcomes >= CAP)
+    return np.asarray((outcomes == GOING) | (outcomes >= CAP))
 
 
 def stop_reason(outcome: int, budget: Budget) -> str:

@@ -107,7 +107,8 @@ def _speaker_finder(
             if speaker := voices.find_speaker(speakers, voice.name):
                 return speaker
             raise Refusal(f"the model has no voice called {voice.name!r}")
-        clip, clips = voice.reference, ()
+        clip = voice.reference
+        clips: tuple[Clip, ...] = ()
         if voice.mode in voices.WITH_CLIPS:
             if not (clip.text and clip.lang in voices.LANGS):
                 raise Refusal(f"{clip.path} needs its transcript and language")

@@ -15,6 +15,7 @@ TOKENIZER = "backbone/tokenizer.json"
 _CONFIG = "maya3_config.json"
 _INDEX = "model.safetensors.index.json"
 _SMALL_FILES = (_CONFIG, "backbone/config.json", TOKENIZER, "voices/*")
+_WEIGHTS = "model*.safetensors*"
 _UNUSED_ALIAS = "backbone.lm.lm_head.weight"
 _WAYS_ON = """Ways on:
   - check the connection; if the model asks for a licence, accept it and run `hf auth login`
@@ -39,9 +40,16 @@ def fetch(model: str, patterns: tuple[str, ...] = _SMALL_FILES) -> hub.ModelFile
     return hub.fetch(model, patterns, revision=revision, ways_on=_WAYS_ON)
 
 
+def is_at_hand(model: str) -> bool:
+    """Whether `model` is a folder, or has weights in the local cache."""
+    repo, _, revision = model.partition("@")
+    pinned = revision or (PINNED_REVISION if model == DEFAULT_MODEL else None)
+    return Path(model).expanduser().is_dir() or bool(hub.cached(repo, [_WEIGHTS], pinned))
+
+
 def open_release(model: str) -> Release:
     """Fetch `model` and check it, reading only the headers of its weights."""
-    folder = fetch(model, (*_SMALL_FILES, "model*.safetensors*")).folder
+    folder = fetch(model, (*_SMALL_FILES, _WEIGHTS)).folder
     config = _read_config(folder)
     index = read_json(folder / _INDEX) if (folder / _INDEX).exists() else {}
     names = sorted(set(index.get("weight_map", {}).values())) or ["model.safetensors"]
@@ -49,7 +57,8 @@ def open_release(model: str) -> Release:
 
     shapes: dict[str, Shape] = {}
     locations: dict[str, tuple[Path, str]] = {}
-    aliases = config.get("aliases", {}) | index.get("metadata", {}).get("maya3_aliases", {})
+    aliases = dict(config.get("aliases") or {})
+    aliases |= (index.get("metadata") or {}).get("maya3_aliases") or {}
     for path in (folder / name for name in names):
         stored, metadata = read_header(path)
         shapes |= stored

@@ -13,9 +13,6 @@ from maya_batch.engines.base import Piece
 from maya_batch.engines.maya.budget import Budget
 from maya_batch.engines.maya.prompt import Prompt
 
-# A prefill has a fixed cost, so a wide batch waits until one seat in this many is free.
-_REFILL_SHARE = 48
-
 
 @dataclass(eq=False)
 class Request:
@@ -102,11 +99,11 @@ class Seating:
         """The seats in use, in order."""
         return np.flatnonzero(self._taken)
 
-    def admit(self, waiting: Waiting) -> list[tuple[int, Request]]:
+    def admit(self, waiting: Waiting, least_free: int) -> list[tuple[int, Request]]:
         """Fill free seats in queue order, for as long as the next in line has room."""
         admitted: list[tuple[int, Request]] = []
         free = np.flatnonzero(~self._taken).tolist()
-        if len(free) < min(len(waiting), len(self._taken) // _REFILL_SHARE):
+        if self._requests and len(free) < min(len(waiting), least_free):
             return admitted
         for seat in free:
             if not waiting or not self._rooms.claim(seat, waiting.peek().positions):

@@ -24,6 +24,7 @@ _SNAPSHOT_SHARE = 0.03
 _SEAT_POSITIONS = {False: 704, True: 448}
 # A shard refills each seat several times, so that its thinning tail is a small part of it.
 _SHARD_SECONDS_PER_SEAT = {"cuda": 90.0, "metal": 40.0, "cpu": 10.0}
+_MOST_SHARD_SECONDS = 24 * 3600.0  # its FLAC, some gigabytes, is held until it is written
 
 
 @dataclass(frozen=True)
@@ -42,12 +43,22 @@ class Sizing:
     @property
     def shard_seconds(self) -> float:
         """Seconds of speech in a default shard."""
-        return self.seats * _SHARD_SECONDS_PER_SEAT[self.backend.kind]
+        return min(self.seats * _SHARD_SECONDS_PER_SEAT[self.backend.kind], _MOST_SHARD_SECONDS)
 
     @property
     def prefill_positions(self) -> int:
         """The most prompt positions to put through the backbone at once."""
         return 4096 if self.kernels else 1024
+
+    @property
+    def prefill_step(self) -> int:
+        """Prefills are padded to a multiple of this, so that a GPU reuses its plans and buffers."""
+        return 1 if self.backend.kind == "cpu" else 128 if self.kernels else 32
+
+    @property
+    def refill_seats(self) -> int:
+        """A prefill has a fixed cost, so a wide batch waits until this many seats are free."""
+        return self.seats // (48 if self.kernels else 16)
 
 
 def batch_width(pieces: int) -> int:
@@ -60,7 +71,7 @@ def size_for(geometry: Geometry, options: EngineOptions, backend: Backend) -> Si
     """Settle whatever `options` leaves to the device."""
     precision = options.precision or ("fp32" if backend.kind == "cpu" else "bf16")
     kernels = backend.kind == "cuda" and os.environ.get(PLAIN_OPS_VARIABLE) != "1"
-    total = memory.usable_bytes(backend, options.memory_gb)
+    total = memory.usable_bytes(backend, options.memory_gb, options.spare_gb)
     position = geometry.layers * 2 * geometry.kv_heads * geometry.head_dim * _item_bytes(precision)
     working, snapshots = int(total * _WORKING_SHARE[kernels]), int(total * _SNAPSHOT_SHARE)
     fixed = weight_bytes(geometry, precision) + _CODEC_BYTES

@@ -14,7 +14,9 @@ class Linear:
             self._packed = list(mx.quantize(weight, group_size=_GROUP, bits=_BITS))
             mx.eval(self._packed)
         else:
-            self._transposed = weight.T
+            # OpenBLAS multiplies a small batch a quarter faster when W.T is laid out in memory.
+            on_cpu = mx.default_device() == mx.Device(mx.cpu)
+            self._transposed = mx.contiguous(weight.T) if on_cpu else weight.T
             mx.eval(self._transposed)
 
     def __call__(self, x: mx.array) -> mx.array:
@@ -36,12 +38,17 @@ class Weights:
 
     def take(self, name: str, dtype: mx.Dtype | None = None) -> mx.array:
         """The tensor `name`, in `dtype` or as stored."""
-        tensor = self._tensors.pop(name)
+        tensor = self._read(name)
         tensor = tensor.astype(dtype or tensor.dtype)
         mx.eval(tensor)
         return tensor
 
     def projection(self, dtype: mx.Dtype, *names: str) -> Linear:
         """One layer giving the outputs of all `names`, side by side; 8-bit if that was asked."""
-        parts = [self._tensors.pop(f"{name}.weight") for name in names]
+        parts = [self._read(f"{name}.weight") for name in names]
         return Linear(mx.concatenate(parts).astype(dtype), self._quantise)
+
+    def _read(self, name: str) -> mx.array:
+        tensor = self._tensors.pop(name)
+        mx.eval(tensor)  # first, since Metal times out if its queue waits on a slow disk
+        return tensor

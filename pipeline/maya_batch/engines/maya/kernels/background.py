@@ -27,7 +27,7 @@ class BackgroundDecoder:
     def _read(self, audio: mx.array) -> NDArray[np.float32]:
         """MLX would move the audio to managed memory, and then fault it in page by page."""
         if audio.size > self._staging.size:
-            self._staging = np.frombuffer(cuda.pinned(2 * audio.nbytes), np.float32)
+            self._staging = np.frombuffer(memoryview(cuda.pinned(2 * audio.nbytes)), np.float32)
         low, high = struct.unpack("ii", struct.pack("Q", self._staging.ctypes.data))
         count = audio.size // 4  # a frame is a multiple of four samples
         mx.eval(launch("send", [audio], [((4,), mx.int32)], [low, high, count], threads=count))

@@ -1,0 +1,85 @@
+"""Proves the engine on the real weights, against figures that other ports measured on them."""
+
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import mlx.core as mx
+import numpy as np
+from numpy.typing import NDArray
+
+from maya_batch.engines.base import Reference, Voice
+from maya_batch.engines.maya.cache import Run
+from maya_batch.engines.maya.engine import MayaEngine
+from maya_batch.engines.maya.model import Model
+from maya_batch.engines.maya.prompt import Prompt
+from maya_batch.text.normalise import normalise
+
+PROMPT_POSITIONS = (
+    ("plain", "en", "Your order has shipped and will arrive tomorrow.", 11),
+    ("Ritvik", "hi", "नमस्ते, आपका ऑर्डर कल पहुँच जाएगा।", 18),
+    ("Kayal", "ta", "வேற லெவல்ல இருக்கு, நாளைக்கு மீட்டிங் மறக்காதே!", 21),
+)
+SAMPLE_TEXT = "क्या आपका वर्तमान पता 45, एमजी रोड, अंधेरी ईस्ट, मुंबई 400069 है? यदि हाँ, तो 1 दबाएं।"
+SAMPLE_NLL = {"cb0": 1.11, "depth": 3.90}
+NLL_TOLERANCE = 0.15
+"""8-bit weights add 0.01 to the cb0 figure; the wrong voice adds 0.30, and the wrong text 7."""
+
+_DEPTH_FRAMES = 32
+
+
+class Check(NamedTuple):
+    """One comparison, with what was found."""
+
+    passed: bool
+    finding: str
+
+
+def check_prompts(engine: MayaEngine) -> Iterator[Check]:
+    """The tokenizer and the prompt layouts."""
+    for name, lang, text, expected in PROMPT_POSITIONS:
+        found = engine.prompter.build(engine.speaker_for(Voice(name)), text, lang).positions
+        yield Check(found == expected, f"{name}, {lang}: {found} positions, expected {expected}")
+
+
+def check_sample(engine: MayaEngine, sample: Path) -> Iterator[Check]:
+    """The codec's encoder and the whole model: it must find its own sample likely."""
+    clip = Reference(str(sample), hashlib.sha256(sample.read_bytes()).hexdigest(), "-", "hi")
+    codes = engine.speaker_for(Voice("sample", mode="icl", reference=clip)).clips[0].codes
+    speaker = engine.speaker_for(Voice("Ritvik"))
+    prompt = engine.prompter.build(speaker, normalise(SAMPLE_TEXT, "hi"), "hi")
+    nll = surprise(engine.generator.model, prompt, codes)
+    for part, found in (("cb0", nll[:, 0].mean()), ("depth", nll[:, 1:].mean())):
+        passed = bool(abs(found - SAMPLE_NLL[part]) <= NLL_TOLERANCE)
+        yield Check(passed, f"sample, {part}: NLL {found:.2f}, expected {SAMPLE_NLL[part]:.2f}")
+
+
+def surprise(model: Model, prompt: Prompt, codes: NDArray[np.integer]) -> NDArray[np.float32]:
+    """The negative log-likelihood of each of `codes` [frames, 32], at temperature 1."""
+    embed, frames = model.embeddings, mx.array(codes.astype(np.int32))
+    text = [embed.prefix(prompt), embed.tokens(mx.array(prompt.body))]
+    x = mx.concatenate([*text, embed.start(prompt.speaker)[None], embed.frames(frames)])
+    model.cache.arrange([len(x)], 1, 2 * len(x) + 64)
+    model.cache.claim(0, len(x))
+    states = model.backbone(x, model.cache.prefilling([Run(0, 0, len(x))], len(x)))
+    model.cache.commit(states)
+    states, cross = states[prompt.positions - 1 : -1], model.depth.cross(prompt.speaker)
+    parts = (slice(at, at + _DEPTH_FRAMES) for at in range(0, len(codes), _DEPTH_FRAMES))
+    return np.concatenate([_surprise(model, states[part], frames[part], cross) for part in parts])
+
+
+def _surprise(
+    model: Model, states: mx.array, frames: mx.array, cross: mx.array
+) -> NDArray[np.float32]:
+    columns = []
+
+    def score(level: int, logits: mx.array) -> mx.array:
+        logits, code = logits.astype(mx.float32), frames[:, level]
+        chosen = mx.take_along_axis(logits, code[:, None], axis=1).squeeze(1)
+        columns.append(mx.logsumexp(logits, axis=1) - chosen)
+        return code
+
+    cb0 = score(0, model.backbone.cb0_head(states))
+    model.depth(states, cb0, mx.repeat(cross[:, None], len(frames), axis=1), score)
+    return np.array(mx.stack(columns, axis=1))

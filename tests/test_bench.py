@@ -1,0 +1,58 @@
+"""What bench measures and reports. How fast it goes is no test's business."""
+
+import json
+
+import numpy as np
+import pytest
+from click.testing import CliRunner
+
+from maya_batch import plan
+from maya_batch.bench import workload
+from maya_batch.cli import main
+from maya_batch.engines.maya.prompt import Prompter
+from maya_batch.engines.maya.random_weights import tokenizer_json
+from maya_batch.engines.maya.voices import LANGS, PLAIN
+from maya_batch.text.length import FRAME_SECONDS, expected_frames
+
+
+def test_the_workload_is_a_fixed_realistic_mix(tmp_path):
+    first, again, rows = tmp_path / "a.jsonl", tmp_path / "b.jsonl", []
+    for path in (first, again):
+        workload.write_manifest(path, 240, 0.25, LANGS)
+    assert first.read_bytes() == again.read_bytes()
+    plan(first, on_row=rows.append)
+
+    seconds = [expected_frames(row.spoken_text, row.lang) * FRAME_SECONDS for row in rows]
+    assert 1 < min(seconds) < 3 and 19 < max(seconds) <= 20.1
+    assert np.mean(seconds) == pytest.approx(workload.MEAN_SECONDS, abs=0.5)
+    assert {row.lang for row in rows} == set(LANGS)
+    assert np.mean([bool(row.voice.reference) for row in rows]) == pytest.approx(0.25, abs=0.08)
+    prompter = Prompter(tokenizer_json(), "")
+    for lang in LANGS:
+        text = " ".join(row.spoken_text for row in rows if row.lang == lang)
+        assert 0.25 <= len(prompter.build(PLAIN, text, lang).body) / len(text) <= 0.5
+
+
+def test_random_weights_go_the_whole_path_and_stop_at_the_expected_length(monkeypatch):
+    monkeypatch.setattr(workload, "SHORTEST_SECONDS", 1.5)
+    monkeypatch.setattr(workload, "LONGEST_SECONDS", 1.5)
+    flags = "--model random:tiny --batch-size 2 --rows 2 --cloned-share 0 --memory-gb 4 --json"
+    result = CliRunner().invoke(main, ["bench", *flags.split()])
+    (run,) = json.loads(result.stdout)["runs"]
+    assert (run["rows"], run["rejected"], run["retries"], run["batch_size"]) == (2, 0, 0, 2)
+    assert 2 < run["audio_hours"] * 3600 <= 3.1
+    assert run["audio_seconds_per_second"] * run["wall_seconds"] == pytest.approx(
+        run["audio_hours"] * 3600
+    )
+    assert {"planning", "prefill", "decode", "codec", "encoding", "commit"} <= {
+        *run["stage_seconds"]
+    }
+    assert 0.5 < run["seat_occupancy"] <= 1
+
+
+def test_any_engine_can_be_timed_along_a_curve():
+    flags = "--model tone:plain --batch-size 1 --batch-size 4 --rows-per-seat 2"
+    result = CliRunner().invoke(main, ["bench", *flags.split()])
+    assert result.exit_code == 0, result.output
+    assert result.output.count("audio-s/s") == 2
+    assert "2 rows" in result.output and "8 rows" in result.output
