@@ -1,12 +1,11 @@
 """Starts MLX and says what it runs on. Call `start` before importing any module that uses MLX."""
 
-import contextlib
 import ctypes
 import functools
 import os
 import sys
 from dataclasses import dataclass
-from importlib.metadata import PackageNotFoundError, version
+from importlib.metadata import version
 from pathlib import Path
 
 from maya_batch.engines import cuda
@@ -60,18 +59,19 @@ def start() -> Backend:
     if mx.metal.is_available():
         memory = int(info["max_recommended_working_set_size"])
         return Backend("metal", str(info["device_name"]), memory, blas)
+    name = str(info["device_name"])
+    # By card, since a home folder may be shared by machines that cannot run each other's code.
+    kernels = cache_home() / f"kernels-{version('mlx')}" / name
+    os.environ.setdefault("MLX_PTX_CACHE_DIR", str(kernels))
     cuda.keep_freed_memory()
     _keep_freed_host_memory()
-    return Backend("cuda", str(info["device_name"]), int(info["total_memory"]), blas)
+    return Backend("cuda", name, int(info["total_memory"]), blas)
 
 
 def _set_cuda_defaults() -> None:
     """MLX reads these when it first needs them. A user's own values win."""
     if sys.platform == "darwin":
         return
-    with contextlib.suppress(PackageNotFoundError):
-        kernels = cache_home() / f"kernels-{version('mlx')}"
-        os.environ.setdefault("MLX_PTX_CACHE_DIR", str(kernels))
     # MLX rebuilds its CUDA graphs at every step, which costs the host more than plain launches.
     os.environ.setdefault("MLX_USE_CUDA_GRAPHS", "0")
     # cuDNN's attention builds a plan for each new shape, and every prefill has its own.

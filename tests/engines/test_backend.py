@@ -1,0 +1,49 @@
+import dataclasses
+import os
+import subprocess
+import sys
+
+import mlx.core as mx
+import pytest
+
+from maya_batch.engines import backend, cuda
+from tests.support.maya import load_engine
+
+
+def test_without_a_backend_a_run_says_why_and_lists_the_ways_on(tmp_path):
+    (tmp_path / "mlx").mkdir()
+    (tmp_path / "mlx/__init__.py").touch()
+    (tmp_path / "mlx/core.py").write_text("raise ImportError('libmlx.so: no such file')")
+    (tmp_path / "rows.txt").write_text("The ferry left early today.\n")
+    done = subprocess.run(
+        [sys.executable, "-m", "maya_batch", "run", "rows.txt", "--lang", "en"],
+        cwd=tmp_path,
+        env=os.environ | {"HF_HUB_OFFLINE": "1"},
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 1
+    assert all(words in done.stderr for words in ("libmlx.so", "cuda13", "extra cpu", "piper:"))
+    assert "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize("blas", [None, "OpenBLAS"])
+def test_a_cpu_is_told_of_openblas_only_when_it_lacks_it(blas, release, codec, monkeypatch, capsys):
+    cpu = dataclasses.replace(backend.start(), kind="cpu", blas=blas)
+    monkeypatch.setattr(backend, "start", lambda: cpu)
+    load_engine(release, codec)
+    assert (backend.OPENBLAS_HINT in capsys.readouterr().err) == (blas is None)
+
+
+def test_each_kind_of_card_keeps_its_own_kernels(monkeypatch):
+    monkeypatch.setattr(mx, "default_device", lambda: mx.Device(mx.gpu))
+    monkeypatch.setattr(mx.metal, "is_available", lambda: False)
+    monkeypatch.setattr(cuda, "keep_freed_memory", lambda: None)
+    monkeypatch.setattr(backend, "_keep_freed_host_memory", lambda: None)
+    folders = set()
+    for name in ("NVIDIA H100", "NVIDIA A100"):
+        monkeypatch.setattr(mx, "device_info", {"device_name": name, "total_memory": 8}.copy)
+        monkeypatch.setattr(os, "environ", {"MAYA_BATCH_CACHE": "cache"})
+        assert backend.start.__wrapped__().name == name
+        folders.add(os.environ["MLX_PTX_CACHE_DIR"])
+    assert len(folders) == 2
