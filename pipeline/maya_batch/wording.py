@@ -34,6 +34,13 @@ def sized(count: float) -> str:
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"
 
 
+def lasting(seconds: float) -> str:
+    """A length of time, as `12.5 s`, `3.0 min` or `1,200.0 h`."""
+    if seconds < 60:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} h"
+
+
 def did_you_mean(typed: str, known: Iterable[str]) -> str:
     """A sentence offering the nearest known name, with a space before it; empty if none is near."""
     by_folded = {name.casefold(): name for name in known}

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from maya_batch.errors import MayaBatchError
+from maya_batch.wording import printable
 
 COMMANDS = (
     "run",
@@ -37,7 +38,8 @@ class _Commands(click.Group):
         try:
             return super().invoke(ctx)
         except MayaBatchError as error:
-            click.echo(f"Error: {error}", err=True)
+            lines = f"Error: {error}".split("\n")
+            click.echo("\n".join(map(printable, lines)), err=True)
             ctx.exit(error.exit_status)
         except KeyboardInterrupt:
             click.echo("Interrupted.", err=True)

@@ -66,6 +66,7 @@ def _download(repo: str, patterns: Sequence[str], revision: str | None, ways_on:
     except Exception as error:  # the client raises its own, its HTTP library's and OS errors
         cause = error.__cause__ or error
         reason = (str(cause).strip() or type(cause).__name__).splitlines()[0]
+        reason = reason.removesuffix(": None.")  # the client's words for a refusal with no text
         raise ModelError(f"Cannot download {repo}: {reason}\n{ways_on}".strip()) from error
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from maya_batch.wording import counted
+from maya_batch.wording import counted, lasting
 
 
 @dataclass(frozen=True)
@@ -23,12 +23,6 @@ class ExportSummary:
     def lines(self) -> Iterator[str]:
         """The counts, in words."""
         for split, count in self.clips.items():
-            yield f"{split}: {counted(count, 'clip')}, {_length(self.seconds[split])}"
+            yield f"{split}: {counted(count, 'clip')}, {lasting(self.seconds[split])}"
         for name, count in self.left_out.items():
             yield f"left out by {name}: {counted(count, 'clip')}"
-
-
-def _length(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f} s"
-    return f"{seconds / 60:.1f} min" if seconds < 3600 else f"{seconds / 3600:,.1f} h"

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from maya_batch.corpus.tally import Tally, add_up, commonest_first
 from maya_batch.runner.task import Made
-from maya_batch.wording import counted, listed
+from maya_batch.wording import counted, lasting, listed
 
 FINISHED_WITH_REJECTS = 3
 
@@ -69,7 +69,7 @@ class Result:
     def summary(self) -> str:
         """The lines that close a run."""
         lines = [
-            f"{self.output}: {counted(self.rows, 'row')}, {_length(self.audio_seconds)} of speech.",
+            f"{self.output}: {counted(self.rows, 'row')}, {lasting(self.audio_seconds)} of speech.",
             self._effort(),
             self.stop_reasons and f"Stop reasons: {commonest_first(self.stop_reasons)}.",
             self.rejected
@@ -86,7 +86,7 @@ class Result:
         if not (wall := self.seconds["wall"]):
             return "There was nothing left to make."
         facts = [
-            f"{counted(self.made.rows + self.made.rejected, 'row')} in {_length(wall)}",
+            f"{counted(self.made.rows + self.made.rejected, 'row')} in {lasting(wall)}",
             f"{self.made.audio_seconds / wall:,.1f} audio-s/s",
             f"{counted(self.retries, 'piece')} tried again",
         ]
@@ -104,9 +104,3 @@ def missing_notice(files: list[str]) -> str:
         f"Missing or cut short: {listed(files, 10)}. "
         "They are not made again unless you add --redo-missing."
     )
-
-
-def _length(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f} seconds"
-    return f"{seconds / 60:.1f} minutes" if seconds < 3600 else f"{seconds / 3600:,.2f} hours"

@@ -9,7 +9,7 @@ from maya_batch.corpus.reader import Corpus
 from maya_batch.quality.report import charts
 from maya_batch.quality.report.players import player
 from maya_batch.quality.report.survey import take_survey
-from maya_batch.wording import counted
+from maya_batch.wording import counted, lasting
 
 
 def write_report(corpus: Corpus) -> Path:
@@ -22,7 +22,7 @@ def write_report(corpus: Corpus) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"span": _span, "counted": counted, "grouped": "{:,}".format}
+    pages.filters |= {"span": lasting, "counted": counted, "grouped": "{:,}".format}
     page = pages.get_template("page.html").render(
         name=corpus.root.resolve().name,
         corpus=corpus,
@@ -36,9 +36,3 @@ def write_report(corpus: Corpus) -> Path:
     with writing_to(corpus.root):
         write_text(path, page.encode(errors="replace").decode())  # a folder's name may not be UTF-8
     return path
-
-
-def _span(seconds: float) -> str:
-    if seconds >= 3600:
-        return f"{seconds / 3600:,.1f} h"
-    return f"{seconds / 60:.1f} min" if seconds >= 60 else f"{seconds:.1f} s"
