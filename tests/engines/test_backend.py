@@ -1,3 +1,4 @@
+import ctypes
 import dataclasses
 import os
 import subprocess
@@ -33,6 +34,35 @@ def test_a_cpu_is_told_of_openblas_only_when_it_lacks_it(blas, release, codec, m
     monkeypatch.setattr(backend, "start", lambda: cpu)
     load_engine(release, codec)
     assert (backend.OPENBLAS_HINT in capsys.readouterr().err) == (blas is None)
+
+
+AVX2 = "flags : sse2 fma avx2"
+
+
+@pytest.mark.parametrize(
+    ("cpu_info", "environment", "core"),
+    [
+        (f"{AVX2} avx512f avx512dq avx512cd avx512bw avx512vl", {}, "SkylakeX"),
+        (f"{AVX2} avx512f avx512cd", {}, "Haswell"),
+        (AVX2, {"OPENBLAS_CORETYPE": "Zen"}, "Zen"),
+        ("flags : sse2 avx", {}, None),
+        ("Features : fp asimd", {}, None),
+        (None, {}, None),
+    ],
+)
+def test_openblas_is_told_what_the_cpu_can_do(cpu_info, environment, core, tmp_path, monkeypatch):
+    if cpu_info:
+        (tmp_path / "cpuinfo").write_text(f"processor : 0\n{cpu_info}\n")
+    told = []
+    with monkeypatch.context() as patch:
+        patch.setattr(backend, "_CPU_INFO", tmp_path / "cpuinfo")
+        patch.setattr(os, "environ", dict(environment))
+        patch.delitem(sys.modules, "mlx.core")
+        patch.setattr(
+            ctypes, "CDLL", lambda name, mode: told.append(os.environ.get("OPENBLAS_CORETYPE"))
+        )
+        assert backend._load_openblas() == "OpenBLAS"
+        assert (told, os.environ) == ([core], environment)
 
 
 def test_each_kind_of_card_keeps_its_own_kernels(monkeypatch):

@@ -1,9 +1,11 @@
 """Starts MLX and says what it runs on. Call `start` before importing any module that uses MLX."""
 
+import contextlib
 import ctypes
 import functools
 import os
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +16,12 @@ from maya_batch.errors import ModelError
 OPENBLAS_HINT = "sudo apt-get install libopenblas0-pthread"
 _TRIM_THRESHOLD, _TOP_PAD, _MMAP_THRESHOLD = -1, -2, -3  # from malloc.h
 _OPENBLAS_NAMES = ("libopenblas.so.0", "libopenblasp.so.0", "libopenblas.so")
+_CORE_VARIABLE = "OPENBLAS_CORETYPE"
+_OPENBLAS_CORES = {
+    "SkylakeX": {"avx512f", "avx512vl", "avx512bw", "avx512dq", "avx512cd"},
+    "Haswell": {"avx2", "fma"},
+}
+_CPU_INFO = Path("/proc/cpuinfo")
 
 
 @dataclass(frozen=True)
@@ -91,10 +99,33 @@ def _load_openblas() -> str | None:
     """MLX's Linux wheel binds to whichever BLAS is already loaded, so this must come first."""
     if "mlx.core" in sys.modules:
         return None
-    for name in _OPENBLAS_NAMES:
-        try:
-            ctypes.CDLL(name, mode=ctypes.RTLD_GLOBAL)
-        except OSError:
-            continue
-        return "OpenBLAS"
+    with _core_named():
+        for name in _OPENBLAS_NAMES:
+            with contextlib.suppress(OSError):
+                ctypes.CDLL(name, mode=ctypes.RTLD_GLOBAL)
+                return "OpenBLAS"
     return None
+
+
+@contextlib.contextmanager
+def _core_named() -> Iterator[None]:
+    """Choose OpenBLAS's code by the CPU's features, unless the user has chosen.
+
+    By itself it goes by model number, and is several times slower on a CPU that it does not know.
+    """
+    features = set(_cpu_features())
+    core = next((core for core, needs in _OPENBLAS_CORES.items() if needs <= features), None)
+    if core is None or _CORE_VARIABLE in os.environ:
+        yield
+        return
+    os.environ[_CORE_VARIABLE] = core
+    try:
+        yield
+    finally:
+        del os.environ[_CORE_VARIABLE]
+
+
+def _cpu_features() -> list[str]:
+    with contextlib.suppress(OSError), _CPU_INFO.open() as lines:
+        return next((line.split() for line in lines if line.startswith("flags")), [])
+    return []
