@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import math
 
 import mlx.core as mx
 
@@ -21,6 +22,8 @@ from maya_batch.text.length import expected_frames
 
 # About 0.3 tokens a character in English and 0.4 in Indic scripts.
 _TOKEN_PATTERN = r" ?[A-Za-z]{1,4}| ?[^\sA-Za-z]{1,3}"
+# A CPU would take minutes to draw every value. This is prime, so each row repeats from a new place.
+_MOST_CPU_DRAWS = 200_003
 
 
 def random_engine(
@@ -76,6 +79,10 @@ def _noise(name: str, shape: Shape, key: mx.array) -> mx.array:
     if len(shape) == 1:
         return mx.full(shape, float(name.endswith(".weight")), mx.bfloat16)
     reach = (3 / shape[-1]) ** 0.5  # a product keeps its input's variance
+    size = math.prod(shape)
+    if size > _MOST_CPU_DRAWS and mx.default_device() == mx.Device(mx.cpu):
+        drawn = mx.random.uniform(-reach, reach, (_MOST_CPU_DRAWS,), mx.bfloat16, key=key)
+        return mx.tile(drawn, math.ceil(size / len(drawn)))[:size].reshape(shape)
     return mx.random.uniform(-reach, reach, shape, mx.bfloat16, key=key)
 
 
