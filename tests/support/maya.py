@@ -1,11 +1,13 @@
 """The goldens: what the official model code gives, in float32, on the synthetic release."""
 
+import contextlib
 import json
 from collections import deque
 from pathlib import Path
 
 import mlx.core as mx
 import numpy as np
+import pytest
 
 from maya_batch.engines import maya
 from maya_batch.engines.base import EngineOptions, Piece, Voice
@@ -26,6 +28,15 @@ def load_engine(release, codec, precision="fp32", memory_gb=4, **options):
     return maya.load(
         EngineOptions(str(release), str(codec), precision=precision, memory_gb=memory_gb, **options)
     )
+
+
+@contextlib.contextmanager
+def as_on_a_mac():
+    """An engine loaded here on a CPU keeps to MLX's own ops. A GPU's engine is left as it is."""
+    with pytest.MonkeyPatch.context() as patch:
+        if not mx.cuda.is_available():
+            patch.setenv("MAYA_BATCH_PLAIN_OPS", "1")
+        yield
 
 
 def model_of(engine):

@@ -4,9 +4,14 @@ Noise is a hash of (seed, step, slot, class), so no generator has state, and a p
 numbers in any seat, beside any neighbours and on any device.
 """
 
+from collections.abc import Callable
+
 import mlx.core as mx
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+Sort = Callable[[mx.array], mx.array]
+"""Puts each row in rising order."""
 
 
 def noise_keys(seeds: ArrayLike, steps: ArrayLike, slots: ArrayLike) -> NDArray[np.uint32]:
@@ -27,15 +32,17 @@ def gumbel(keys: mx.array, classes: int) -> mx.array:
     return -mx.log(-mx.log(uniform))
 
 
-def keep_top_k(z: mx.array, top_k: mx.array) -> mx.array:
+def keep_top_k(z: mx.array, top_k: mx.array, sort: Sort = mx.sort) -> mx.array:
     """Set to -inf whatever is below each row's k-th largest value. Ties stay."""
     rank = mx.maximum(z.shape[-1] - top_k, 0)[:, None]
-    return mx.where(z < mx.take_along_axis(mx.sort(z, axis=-1), rank, axis=-1), -mx.inf, z)
+    return mx.where(z < mx.take_along_axis(sort(z), rank, axis=-1), -mx.inf, z)
 
 
-def draw(logits: mx.array, keys: mx.array, temperature: mx.array, top_k: mx.array) -> mx.array:
+def draw(
+    logits: mx.array, keys: mx.array, temperature: mx.array, top_k: mx.array, sort: Sort = mx.sort
+) -> mx.array:
     """One class per row of `logits`. The other arguments have one value per row."""
-    z = keep_top_k(logits.astype(mx.float32) / temperature[:, None], top_k)
+    z = keep_top_k(logits.astype(mx.float32) / temperature[:, None], top_k, sort)
     return mx.argmax(z + gumbel(keys, z.shape[-1]), axis=-1).astype(mx.int32)
 
 

@@ -3,6 +3,7 @@
 import dataclasses
 from collections import deque
 
+import mlx.core as mx
 import numpy as np
 import pytest
 
@@ -13,7 +14,7 @@ from maya_batch.engines.maya.geometry import Geometry
 from maya_batch.engines.maya.sizing import batch_width, size_for, weight_bytes
 from maya_batch.errors import DeviceMemoryError
 from tests.engines.contract import EngineContract
-from tests.support.maya import load_engine, piece, speak
+from tests.support.maya import as_on_a_mac, load_engine, piece, speak
 from tests.support.synthetic_ecapa import hum, write_ecapa, write_reference
 
 
@@ -87,11 +88,12 @@ def test_pieces_that_cannot_be_spoken_are_refused_and_the_rest_go_on(engine):
     assert good.frames == 1
 
 
-def test_the_host_reads_once_a_step(engine, monkeypatch):
-    reads = []
+def test_the_host_reads_once_a_step(release, codec, monkeypatch):
+    with as_on_a_mac():
+        engine, reads = load_engine(release, codec), []
 
     def counting(value, *args, real=np.array, **kwargs):
-        reads.extend([value] * isinstance(value, batch.mx.array))
+        reads.extend([value] * isinstance(value, mx.array))
         return real(value, *args, **kwargs)
 
     monkeypatch.setattr(np, "array", counting)

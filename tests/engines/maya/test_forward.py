@@ -113,7 +113,10 @@ def test_forward_alone(engine, case):
     check(engine, case, *teacher_force(engine, [case])[0])
 
 
-def test_forward_in_a_mixed_batch(engine):
+@pytest.mark.parametrize("plain_ops", "01")
+def test_forward_in_a_mixed_batch(release, codec, monkeypatch, plain_ops):
+    monkeypatch.setenv("MAYA_BATCH_PLAIN_OPS", plain_ops)
+    engine = load_engine(release, codec, batch_size=5)
     for case, results in zip(
         PROMPTS["forward"], teacher_force(engine, PROMPTS["forward"]), strict=True
     ):

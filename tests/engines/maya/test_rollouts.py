@@ -11,7 +11,8 @@ from maya_batch.engines.base import Sampling
 from maya_batch.engines.maya import loading
 from maya_batch.engines.maya.budget import budget_for
 from maya_batch.engines.maya.model import Model
-from tests.support.maya import by_name, golden, load_engine, piece, speak
+from maya_batch.engines.maya.ops import Ops
+from tests.support.maya import as_on_a_mac, by_name, golden, load_engine, piece, speak
 
 ROLLOUTS = golden("rollouts")["rollouts"]
 
@@ -26,7 +27,8 @@ def noiseless(release, codec):
 
 @pytest.fixture(scope="module")
 def one_seat(noiseless):
-    return noiseless(batch_size=1)
+    with as_on_a_mac():
+        return noiseless(batch_size=1)
 
 
 def pieces_of(case):
@@ -61,8 +63,8 @@ def test_in_a_mixed_batch_with_seats_reused(noiseless):
 
 
 def test_compiled_steps_on_padded_shapes_as_a_mac_runs_them(noiseless, monkeypatch):
-    def compiled_model(weights, geometry, audio_token, kernels, compiled):
-        return Model(weights, geometry, audio_token, kernels=False, compiled=True)
+    def compiled_model(weights, geometry, audio_token, ops, compiled):
+        return Model(weights, geometry, audio_token, Ops(), compiled=True)
 
     real_generator = loading.Generator
 

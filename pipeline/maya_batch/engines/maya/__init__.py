@@ -59,10 +59,9 @@ def model_info(
 
 def setup_for(sizing: Sizing, revisions: dict[str, str]) -> Setup:
     """The pipeline's view of `sizing`."""
-    plain_on_cuda = sizing.backend.kind == "cuda" and not sizing.kernels
     return Setup(
         revisions=revisions,
-        device=sizing.backend.name + " (plain ops)" * plain_on_cuda,
+        device=sizing.backend.name + " (plain ops)" * sizing.plain_ops,
         precision=sizing.precision,
         batch_size=sizing.seats,
         shard_seconds=sizing.shard_seconds,

@@ -15,7 +15,10 @@ from maya_batch.engines.maya.engine import Decode, MayaEngine
 from maya_batch.engines.maya.generation import Generator
 from maya_batch.engines.maya.geometry import CODES, LEVELS, Geometry
 from maya_batch.engines.maya.kernels.background import BackgroundDecoder
+from maya_batch.engines.maya.kernels.ops import KernelOps
 from maya_batch.engines.maya.model import Model
+from maya_batch.engines.maya.numpy_ops import NumpyOps
+from maya_batch.engines.maya.ops import Ops
 from maya_batch.engines.maya.prompt import Prompter
 from maya_batch.engines.maya.release import TOKENIZER, Release
 from maya_batch.engines.maya.sizing import Sizing
@@ -77,7 +80,8 @@ def assemble(
         print(hint, file=sys.stderr)
     memory.limit(sizing.total_bytes, sizing.working_bytes)
     weights = Weights(tensors, sizing.precision)
-    model = Model(weights, geometry, prompter.audio_token, sizing.kernels, compiled=not on_cpu)
+    ops = KernelOps() if sizing.kernels else NumpyOps() if sizing.numpy_ops else Ops()
+    model = Model(weights, geometry, prompter.audio_token, ops, compiled=not on_cpu)
     tensors.clear()
     mx.clear_cache()
     snapshots = Snapshots(sizing.snapshot_positions if options.prefix_cache else 0)

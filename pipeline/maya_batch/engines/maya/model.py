@@ -40,14 +40,15 @@ class Model:
     """`compiled` traces each half once per batch shape, which spares Python most of its work."""
 
     def __init__(
-        self, weights: Weights, geometry: Geometry, audio_token: int, kernels: bool, compiled: bool
+        self, weights: Weights, geometry: Geometry, audio_token: int, ops: Ops, compiled: bool
     ) -> None:
         self.geometry = geometry
-        self._ops = KernelOps() if kernels else Ops()
+        self._ops = ops
         self.embeddings = Embeddings(weights, audio_token, self._ops)
         self.backbone = Backbone(weights, geometry, self._ops)
         self.depth = DepthDecoder(weights, self._ops)
-        cache_type = pool.PoolCache if kernels and pool.takes(geometry) else RowCache
+        pooled = isinstance(ops, KernelOps) and pool.takes(geometry)
+        cache_type = pool.PoolCache if pooled else RowCache
         self.cache: Cache = cache_type(geometry, weights.backbone_dtype)
 
         self._advance: Callable[..., mx.array] = self._run_backbone

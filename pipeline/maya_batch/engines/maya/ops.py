@@ -1,4 +1,4 @@
-"""The steps between matrix products, in MLX's own ops. `kernels` has a CUDA twin of each."""
+"""The steps between matrix products, in MLX's own ops. `kernels` and `numpy_ops` have twins."""
 
 import math
 from collections.abc import Sequence
@@ -66,9 +66,7 @@ class Ops:
         self, x: mx.array, delta: mx.array, norm: Norm, per_seat: mx.array | None = None
     ) -> tuple[mx.array, mx.array]:
         """The same with LayerNorm. `per_seat` [seats, width] is added at every position."""
-        x = x + delta
-        if per_seat is not None:
-            x = (x.reshape(-1, *per_seat.shape) + per_seat).reshape(x.shape)
+        x = self._added(x, delta, per_seat)
         return x, norm(x)
 
     def swiglu(self, gate_and_up: mx.array) -> mx.array:
@@ -103,3 +101,9 @@ class Ops:
     ) -> mx.array:
         """One code per seat, from its `top_k` likeliest."""
         return draws.draw(logits, keys, temperature, top_k)
+
+    def _added(self, x: mx.array, delta: mx.array, per_seat: mx.array | None) -> mx.array:
+        x = x + delta
+        if per_seat is None:
+            return x
+        return (x.reshape(-1, *per_seat.shape) + per_seat).reshape(x.shape)

@@ -11,7 +11,7 @@ from maya_batch.engines.maya.geometry import CODES, LEVELS, MAX_POSITIONS, Geome
 from maya_batch.errors import DeviceMemoryError
 
 PLAIN_OPS_VARIABLE = "MAYA_BATCH_PLAIN_OPS"
-"""Set to 1, it turns the CUDA kernels off, which leaves the path that Macs take."""
+"""Set to 1, it turns the CUDA kernels and a CPU's NumPy off, which leaves the ops that Macs use."""
 
 _WIDTHS = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _WIDTH_STEP = 128
@@ -33,12 +33,23 @@ class Sizing:
 
     backend: Backend
     precision: str
-    kernels: bool
+    plain_ops: bool
+    """Whether the user has asked for them, on a device that has others."""
     seats: int
     total_bytes: int
     working_bytes: int
     cache_positions: int
     snapshot_positions: int
+
+    @property
+    def kernels(self) -> bool:
+        """Whether the CUDA kernels are in use."""
+        return self.backend.kind == "cuda" and not self.plain_ops
+
+    @property
+    def numpy_ops(self) -> bool:
+        """Whether NumPy does the work between matrix products."""
+        return self.backend.kind == "cpu" and self.precision == "fp32" and not self.plain_ops
 
     @property
     def shard_seconds(self) -> float:
@@ -70,7 +81,8 @@ def batch_width(pieces: int) -> int:
 def size_for(geometry: Geometry, options: EngineOptions, backend: Backend) -> Sizing:
     """Settle whatever `options` leaves to the device."""
     precision = options.precision or ("fp32" if backend.kind == "cpu" else "bf16")
-    kernels = backend.kind == "cuda" and os.environ.get(PLAIN_OPS_VARIABLE) != "1"
+    plain_ops = backend.kind != "metal" and os.environ.get(PLAIN_OPS_VARIABLE) == "1"
+    kernels = backend.kind == "cuda" and not plain_ops
     total = memory.usable_bytes(backend, options.memory_gb, options.spare_gb)
     position = geometry.layers * 2 * geometry.kv_heads * geometry.head_dim * _item_bytes(precision)
     working, snapshots = int(total * _WORKING_SHARE[kernels]), int(total * _SNAPSHOT_SHARE)
@@ -90,7 +102,7 @@ def size_for(geometry: Geometry, options: EngineOptions, backend: Backend) -> Si
     return Sizing(
         backend=backend,
         precision=precision,
-        kernels=kernels,
+        plain_ops=plain_ops,
         seats=options.batch_size or seats,
         total_bytes=total,
         working_bytes=working,

@@ -3,6 +3,8 @@
 import mlx.core as mx
 
 _BITS, _GROUP = 8, 64
+# OpenBLAS is quickest at multiples of this: on two cores 28 rows took it 1.8 times as long as 32.
+_BLAS_ROWS = 16
 
 
 class Linear:
@@ -10,12 +12,13 @@ class Linear:
 
     def __init__(self, weight: mx.array, quantise: bool = False) -> None:
         self._packed: list[mx.array] = []
+        on_cpu = mx.default_device() == mx.Device(mx.cpu)
+        self._pads = on_cpu and weight.dtype == mx.float32
         if quantise and weight.shape[1] % _GROUP == 0:
             self._packed = list(mx.quantize(weight, group_size=_GROUP, bits=_BITS))
             mx.eval(self._packed)
         else:
             # OpenBLAS multiplies a small batch a quarter faster when W.T is laid out in memory.
-            on_cpu = mx.default_device() == mx.Device(mx.cpu)
             self._transposed = mx.contiguous(weight.T) if on_cpu else weight.T
             mx.eval(self._transposed)
 
@@ -23,6 +26,8 @@ class Linear:
         if self._packed:
             weight, scales, biases = self._packed
             return mx.quantized_matmul(x, weight, scales, biases, group_size=_GROUP, bits=_BITS)
+        if self._pads and x.ndim == 2 and len(x) > 2 and (spare := -len(x) % _BLAS_ROWS):
+            return (mx.pad(x, [(0, spare), (0, 0)]) @ self._transposed)[: len(x)]
         return x @ self._transposed
 
 

@@ -1,0 +1,97 @@
+"""`Ops` for a CPU, in float32. MLX's exp, erf, sort and norms go value by value; NumPy's do not."""
+
+import functools
+import math
+from collections.abc import Callable, Sequence
+
+import mlx.core as mx
+import numpy as np
+from numpy.typing import NDArray
+
+from maya_batch.engines import draws
+from maya_batch.engines.maya.geometry import DEPTH_HEADS
+from maya_batch.engines.maya.ops import LAYER_NORM_EPS, Norm, Ops
+
+Floats = NDArray[np.float32]
+
+_BLOCK_VALUES = 1 << 15  # with its temporaries, a block stays in a core's own cache
+# The normal distribution's tail to within 7.5e-8: Abramowitz and Stegun, formula 26.2.17.
+_TAIL_SCALE = 0.2316419
+_TAIL_TERMS = (1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.319381530)
+
+
+class NumpyOps(Ops):
+    """Each waits for its input and reads it where it lies, so no step with these is compiled.
+
+    As in MLX, overflow and NaN pass without a warning.
+    """
+
+    def add_layer_norm(
+        self, x: mx.array, delta: mx.array, norm: Norm, per_seat: mx.array | None = None
+    ) -> tuple[mx.array, mx.array]:
+        x = self._added(x, delta, per_seat)
+        return x, _by_blocks(functools.partial(_layer_norm, *map(np.asarray, norm)), x)
+
+    def swiglu(self, gate_and_up: mx.array) -> mx.array:
+        return _by_blocks(_swiglu, gate_and_up)
+
+    def gelu(self, x: mx.array) -> mx.array:
+        return _by_blocks(_gelu, x)
+
+    def attend_levels(self, qkvs: Sequence[mx.array], seats: int, last_only: bool) -> mx.array:
+        width = qkvs[0].shape[1] // 3
+        parts = [np.asarray(qkv) for qkv in qkvs]
+        joined = np.concatenate(parts) if len(parts) > 1 else parts[0]
+        split = joined.reshape(-1, seats, 3, DEPTH_HEADS, width // DEPTH_HEADS)
+        q, k, v = split.transpose(2, 1, 3, 0, 4)
+        with np.errstate(all="ignore"):
+            scores = (q[:, :, -1:] if last_only else q) @ k.swapaxes(2, 3) * q.shape[-1] ** -0.5
+            if not last_only:
+                scores += np.triu(np.full(scores.shape[2:], -np.inf, np.float32), 1)
+            shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
+            out = shares / shares.sum(axis=-1, keepdims=True) @ v
+        return mx.array(out.transpose(2, 0, 1, 3).reshape(-1, width))
+
+    def draw(
+        self, logits: mx.array, keys: mx.array, temperature: mx.array, top_k: mx.array
+    ) -> mx.array:
+        return draws.draw(logits, keys, temperature, top_k, sort=_sort)
+
+
+def _by_blocks(function: Callable[[Floats], Floats], x: mx.array) -> mx.array:
+    rows, step = np.asarray(x), math.ceil(_BLOCK_VALUES / x.shape[1])
+    with np.errstate(all="ignore"):
+        blocks = [function(rows[start : start + step]) for start in range(0, len(rows), step)]
+    return mx.array(np.concatenate(blocks))
+
+
+def _layer_norm(weight: Floats, bias: Floats, x: Floats) -> Floats:
+    y: Floats = x - x.mean(axis=1, keepdims=True)
+    y *= 1 / np.sqrt(np.square(y).mean(axis=1, keepdims=True) + LAYER_NORM_EPS)
+    y *= weight
+    y += bias
+    return y
+
+
+def _swiglu(gate_and_up: Floats) -> Floats:
+    gate, up = np.split(gate_and_up, 2, axis=1)
+    y: Floats = gate / (1 + np.exp(-gate)) * up
+    return y
+
+
+def _gelu(x: Floats) -> Floats:
+    """max(x, 0), less |x| times the normal distribution's tail beyond |x|."""
+    size = np.abs(x)
+    t = 1 / (1 + _TAIL_SCALE * size)
+    tail = _TAIL_TERMS[0] * t
+    for term in _TAIL_TERMS[1:]:
+        tail += term
+        tail *= t
+    tail *= np.exp(-0.5 * size * size - math.log(math.tau) / 2)
+    y: Floats = np.maximum(x, 0)
+    y -= size * tail
+    return y
+
+
+def _sort(z: mx.array) -> mx.array:
+    return mx.array(np.sort(np.asarray(z)))
