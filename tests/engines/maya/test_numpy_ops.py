@@ -7,7 +7,9 @@ import mlx.core as mx
 import numpy as np
 import pytest
 
-from maya_batch.engines.maya.numpy_ops import NumpyOps
+from maya_batch.engines.maya.cache import RowCache
+from maya_batch.engines.maya.geometry import Geometry
+from maya_batch.engines.maya.numpy_ops import NumpyCache, NumpyOps
 from maya_batch.engines.maya.ops import Norm, Ops
 from maya_batch.engines.maya.weights import Linear
 from tests.support.maya import host
@@ -59,6 +61,19 @@ def test_attend_levels(first, later):
         assert_close(NumpyOps().attend_levels(qkvs, seats, last_only), twin)
 
 
+def test_a_step_attends_to_each_seats_own_positions():
+    g, positions = Geometry(layers=2), mx.array([70, 0, 1, 63])
+    filling = [noise(5, g.kv_heads, 128, g.head_dim) for _ in range(4)]
+    qkv, norms = noise(4, (g.heads + 2 * g.kv_heads) * g.head_dim), noise(2, g.head_dim)
+    results = []
+    for cache in (NumpyCache(g, mx.float32), RowCache(g, mx.float32)):
+        cache.arrays[:] = [mx.array(array) for array in filling]
+        attended = cache.stepping(mx.arange(4), positions, 128)(1, qkv, *norms)
+        results.append([attended, *cache.arrays])
+    for ours, twin in zip(*results, strict=True):
+        assert_close(ours, twin)
+
+
 def test_draw():
     rows = 100
     logits = mx.round(8 * noise(rows, 2048)) / 4  # rounded, so that there are ties
@@ -81,7 +96,7 @@ def test_a_seat_that_overflows_is_silent_and_leaves_the_others_alone():
             assert_close(op(spoilt)[1:], op(x)[1:])
 
 
-@pytest.mark.parametrize("rows", [1, 2, 3, 16, 17, 31])
+@pytest.mark.parametrize("rows", [1, 2, 3, 16, 18, 19, 31])
 def test_a_product_keeps_its_rows_when_it_is_padded(rows):
     x, weight = noise(rows, 64), noise(40, 64)
     assert_close(Linear(weight)(x), mx.array(host(x) @ host(weight).T))

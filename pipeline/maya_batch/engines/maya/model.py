@@ -13,6 +13,7 @@ from maya_batch.engines.maya.embeddings import Embeddings
 from maya_batch.engines.maya.geometry import Geometry
 from maya_batch.engines.maya.kernels import pool
 from maya_batch.engines.maya.kernels.ops import KernelOps
+from maya_batch.engines.maya.numpy_ops import NumpyCache, NumpyOps
 from maya_batch.engines.maya.ops import Ops
 from maya_batch.engines.maya.weights import Weights
 
@@ -47,9 +48,7 @@ class Model:
         self.embeddings = Embeddings(weights, audio_token, self._ops)
         self.backbone = Backbone(weights, geometry, self._ops)
         self.depth = DepthDecoder(weights, self._ops)
-        pooled = isinstance(ops, KernelOps) and pool.takes(geometry)
-        cache_type = pool.PoolCache if pooled else RowCache
-        self.cache: Cache = cache_type(geometry, weights.backbone_dtype)
+        self.cache = _cache_for(ops, geometry, weights.backbone_dtype)
 
         self._advance: Callable[..., mx.array] = self._run_backbone
         self._complete: Callable[..., mx.array] = self._run_depth
@@ -102,3 +101,9 @@ class Model:
             return self._ops.draw(logits, keys_of[level], temperature, top_k)
 
         return self.depth(state, cb0, cross, choose, guidance)
+
+
+def _cache_for(ops: Ops, geometry: Geometry, dtype: mx.Dtype) -> Cache:
+    if isinstance(ops, KernelOps) and pool.takes(geometry):
+        return pool.PoolCache(geometry, dtype)
+    return (NumpyCache if isinstance(ops, NumpyOps) else RowCache)(geometry, dtype)

@@ -1,4 +1,7 @@
-"""`Ops` for a CPU, in float32. MLX's exp, erf, sort and norms go value by value; NumPy's do not."""
+"""A CPU's twins of `Ops` and `RowCache`, in float32.
+
+MLX's Linux build computes exp, erf, sorts and norms a value at a time. NumPy's are vectorised.
+"""
 
 import functools
 import math
@@ -9,6 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maya_batch.engines import draws
+from maya_batch.engines.maya.backbone import Attention
+from maya_batch.engines.maya.cache import RowCache
 from maya_batch.engines.maya.geometry import DEPTH_HEADS
 from maya_batch.engines.maya.ops import LAYER_NORM_EPS, Norm, Ops
 
@@ -44,18 +49,45 @@ class NumpyOps(Ops):
         joined = np.concatenate(parts) if len(parts) > 1 else parts[0]
         split = joined.reshape(-1, seats, 3, DEPTH_HEADS, width // DEPTH_HEADS)
         q, k, v = split.transpose(2, 1, 3, 0, 4)
-        with np.errstate(all="ignore"):
-            scores = (q[:, :, -1:] if last_only else q) @ k.swapaxes(2, 3) * q.shape[-1] ** -0.5
-            if not last_only:
-                scores += np.triu(np.full(scores.shape[2:], -np.inf, np.float32), 1)
-            shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
-            out = shares / shares.sum(axis=-1, keepdims=True) @ v
+        out = _attention(q[:, :, -1:] if last_only else q, k, v)
         return mx.array(out.transpose(2, 0, 1, 3).reshape(-1, width))
 
     def draw(
         self, logits: mx.array, keys: mx.array, temperature: mx.array, top_k: mx.array
     ) -> mx.array:
         return draws.draw(logits, keys, temperature, top_k, sort=_sort)
+
+
+class NumpyCache(RowCache):
+    """In a step each seat reads only its own positions, where a mask would read the longest's."""
+
+    def stepping(self, places: mx.array, positions: mx.array, span: int) -> Attention:
+        g, lengths = self._geometry, np.asarray(positions) + 1
+
+        def attend(layer: int, qkv: mx.array, q_norm: mx.array, k_norm: mx.array) -> mx.array:
+            q = self._store(layer, qkv, q_norm, k_norm, places, positions)
+            mx.eval(q, self._layer(layer))
+            # One query at a time: for two, BLAS would first copy the keys.
+            queries = np.asarray(q).reshape(len(q), g.kv_heads, -1, 1, g.head_dim)
+            k, v = (np.asarray(array)[:, :, None] for array in self._layer(layer))
+            out = [
+                _attention(queries[seat], k[seat, ..., :length, :], v[seat, ..., :length, :])
+                for seat, length in enumerate(lengths)
+            ]
+            return mx.array(np.reshape(out, (len(q), -1)))
+
+        return attend
+
+
+@np.errstate(all="ignore")
+def _attention(q: Floats, k: Floats, v: Floats) -> Floats:
+    """[..., positions, head_dim]. Causal: there is one query for the last key, or one for each."""
+    scores = q @ k.swapaxes(-1, -2) * q.shape[-1] ** -0.5
+    if q.shape[-2] > 1:
+        scores += np.triu(np.full(scores.shape[-2:], -np.inf, np.float32), 1)
+    shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
+    out: Floats = shares / shares.sum(axis=-1, keepdims=True) @ v
+    return out
 
 
 def _by_blocks(function: Callable[[Floats], Floats], x: mx.array) -> mx.array:

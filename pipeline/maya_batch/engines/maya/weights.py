@@ -26,8 +26,8 @@ class Linear:
         if self._packed:
             weight, scales, biases = self._packed
             return mx.quantized_matmul(x, weight, scales, biases, group_size=_GROUP, bits=_BITS)
-        if self._pads and x.ndim == 2 and len(x) > 2 and (spare := -len(x) % _BLAS_ROWS):
-            return (mx.pad(x, [(0, spare), (0, 0)]) @ self._transposed)[: len(x)]
+        if self._pads and x.ndim == 2 and len(x) % _BLAS_ROWS > 2:  # one or two more cost little
+            return (mx.pad(x, [(0, -len(x) % _BLAS_ROWS), (0, 0)]) @ self._transposed)[: len(x)]
         return x @ self._transposed
 
 
