@@ -1,6 +1,7 @@
 """The engine as the pipeline meets it: the contract, snapshots, clones and limits."""
 
 import dataclasses
+import os
 from collections import deque
 
 import mlx.core as mx
@@ -134,6 +135,13 @@ def test_the_default_batch_fits_the_device(kind, precision, gigabytes):
     used = weight_bytes(Geometry(), precision) + sizing.working_bytes + positions * 112 * 1024
     assert used < device.memory_bytes
     assert 1 <= sizing.seats == batch_width(sizing.seats) <= sizing.cache_positions / 448
+
+
+@pytest.mark.parametrize(("cores", "seats"), [(None, 32), (2, 32), (7, 48), (96, 64)])
+def test_a_cpus_batch_follows_its_cores(cores, seats, monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: cores)
+    cpu = Backend("cpu", "CPU", 128 * 10**9, "OpenBLAS")
+    assert size_for(Geometry(), EngineOptions("model", "codec"), cpu).seats == seats
 
 
 def test_a_recogniser_is_left_room_and_too_little_memory_is_explained():

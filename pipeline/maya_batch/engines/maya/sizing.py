@@ -16,6 +16,8 @@ PLAIN_OPS_VARIABLE = "MAYA_BATCH_PLAIN_OPS"
 _WIDTHS = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _WIDTH_STEP = 128
 _MOST_SEATS = {"cuda": 2048, "metal": 128, "cpu": 64}
+# A few cores are kept busy by a narrow batch. A wider one would only lengthen the shard.
+_FEWEST_CPU_SEATS, _SEATS_PER_CORE = 32, 8
 _CODEC_BYTES = 400_000_000
 # By whether the kernels are in use. Their wide batches keep gigabytes of activations in flight.
 _WORKING_SHARE = {False: 0.12, True: 0.21}
@@ -23,7 +25,7 @@ _SNAPSHOT_SHARE = 0.03
 # A seat holds a prompt and a cap: as for a 20 s piece where all are alike, else a typical one.
 _SEAT_POSITIONS = {False: 704, True: 448}
 # A shard refills each seat several times, so that its thinning tail is a small part of it.
-_SHARD_SECONDS_PER_SEAT = {"cuda": 90.0, "metal": 40.0, "cpu": 10.0}
+_SHARD_SECONDS_PER_SEAT = {"cuda": 90.0, "metal": 40.0, "cpu": 20.0}
 _MOST_SHARD_SECONDS = 24 * 3600.0  # its FLAC, some gigabytes, is held until it is written
 
 
@@ -97,6 +99,8 @@ def size_for(geometry: Geometry, options: EngineOptions, backend: Backend) -> Si
             + ("." if precision == "8bit" else ", or pass --precision 8bit.")
         )
     seats = min(positions // _SEAT_POSITIONS[kernels], _MOST_SEATS[backend.kind])
+    if backend.kind == "cpu":
+        seats = min(seats, max(_FEWEST_CPU_SEATS, _SEATS_PER_CORE * (os.cpu_count() or 1)))
     while batch_width(seats) != seats:
         seats -= 1
     return Sizing(
