@@ -169,7 +169,7 @@ class Setup:
     precision: str
     batch_size: int
     shard_seconds: float
-    """Seconds of speech that make a good shard here: a few minutes of work at most."""
+    """Seconds of speech that make a good shard here: minutes of work, with the batch kept full."""
     sample_rate: int
     frame_seconds: float
 

@@ -96,7 +96,7 @@ _GROUPS: dict[str, tuple[Setting, ...]] = {
         _number("batch_size", _COUNT, "Pieces spoken at once. The default suits the memory."),
         _number("memory_gb", Number(0, above=True), "Device memory that each worker may use."),
         _switch("prefix_cache", "Keep each voice's prompt prefix between pieces."),
-        _number("shard_size", _COUNT, "Rows in a shard. The default is a few minutes of work."),
+        _number("shard_size", _COUNT, "Rows in a shard. The default is some minutes of work."),
         _number("workers", _COUNT, "Local processes, one to a GPU where there are several."),
         Setting("part", values.part, "I/N", "Make only the Ith of N parts, counting from 1."),
         Setting("dask", string, "ADDRESS", "Run shards on this Dask scheduler."),
