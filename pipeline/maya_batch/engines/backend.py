@@ -51,7 +51,7 @@ def start() -> Backend:
     try:
         import mlx.core as mx
 
-        on_gpu = mx.default_device() == mx.Device(mx.gpu)
+        has_gpu = on_gpu()
     except (ImportError, RuntimeError) as error:
         raise ModelError(
             f"MLX has no working backend here ({error}). Ways on:\n"
@@ -60,7 +60,7 @@ def start() -> Backend:
             "  - any machine, English only: the extra piper, and "
             "--model piper:en_US-ljspeech-medium"
         ) from error
-    if not on_gpu:
+    if not has_gpu:
         memory = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES")
         return Backend("cpu", "CPU", memory, blas)
     info = mx.device_info()
@@ -74,6 +74,13 @@ def start() -> Backend:
     cuda.keep_freed_memory()
     _keep_freed_host_memory()
     return Backend("cuda", name, int(info["total_memory"]), blas)
+
+
+def on_gpu() -> bool:
+    """Whether MLX's ops go to a GPU just now."""
+    import mlx.core as mx
+
+    return mx.default_device() == mx.Device(mx.gpu)
 
 
 def _set_cuda_defaults() -> None:

@@ -6,6 +6,8 @@ from typing import ParamSpec, TypeVar
 
 import mlx.core as mx
 
+from maya_batch.engines.backend import on_gpu
+
 P = ParamSpec("P")
 R = TypeVar("R")
 
@@ -16,7 +18,6 @@ def fused(function: Callable[P, R]) -> Callable[P, R]:
 
     @functools.wraps(function)
     def call(*args: P.args, **kwargs: P.kwargs) -> R:
-        on_gpu = mx.default_device() == mx.Device(mx.gpu)
-        return (compiled if on_gpu else function)(*args, **kwargs)
+        return (compiled if on_gpu() else function)(*args, **kwargs)
 
     return call

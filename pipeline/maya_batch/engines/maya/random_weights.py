@@ -6,7 +6,7 @@ import math
 
 import mlx.core as mx
 
-from maya_batch.engines import memory
+from maya_batch.engines import backend, memory
 from maya_batch.engines.base import EngineOptions, Setup
 from maya_batch.engines.cloning.encoder import ReferenceEncoder
 from maya_batch.engines.maya.budget import Budget, budget_for
@@ -80,7 +80,7 @@ def _noise(name: str, shape: Shape, key: mx.array) -> mx.array:
         return mx.full(shape, float(name.endswith(".weight")), mx.bfloat16)
     reach = (3 / shape[-1]) ** 0.5  # a product keeps its input's variance
     size = math.prod(shape)
-    if size > _MOST_CPU_DRAWS and mx.default_device() == mx.Device(mx.cpu):
+    if size > _MOST_CPU_DRAWS and not backend.on_gpu():
         drawn = mx.random.uniform(-reach, reach, (_MOST_CPU_DRAWS,), mx.bfloat16, key=key)
         return mx.tile(drawn, math.ceil(size / len(drawn)))[:size].reshape(shape)
     return mx.random.uniform(-reach, reach, shape, mx.bfloat16, key=key)

@@ -2,6 +2,8 @@
 
 import mlx.core as mx
 
+from maya_batch.engines.backend import on_gpu
+
 _BITS, _GROUP = 8, 64
 # OpenBLAS is quickest at multiples of this: on two cores 28 rows took it 1.8 times as long as 32.
 _BLAS_ROWS = 16
@@ -12,7 +14,7 @@ class Linear:
 
     def __init__(self, weight: mx.array, quantise: bool = False) -> None:
         self._packed: list[mx.array] = []
-        on_cpu = mx.default_device() == mx.Device(mx.cpu)
+        on_cpu = not on_gpu()
         self._pads = on_cpu and weight.dtype == mx.float32
         if quantise and weight.shape[1] % _GROUP == 0:
             self._packed = list(mx.quantize(weight, group_size=_GROUP, bits=_BITS))
