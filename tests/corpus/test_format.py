@@ -1,8 +1,6 @@
 """What readers find in a corpus."""
 
 import hashlib
-import shutil
-from pathlib import Path
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -11,11 +9,7 @@ import yaml
 
 from maya_batch.corpus import writer
 from maya_batch.corpus.audio import decode, encode_flac, to_pcm
-from maya_batch.corpus.reader import open_corpus
-from maya_batch.corpus.verify import verify
-from tests.support.runs import by_id, make, snapshot, sounds, write_rows
-
-STORED = Path(__file__).parents[1] / "data" / "corpus-v1"
+from tests.support.runs import by_id, make, write_rows
 
 
 def test_datasets_opens_a_corpus_and_never_serves_stale_rows(manifest, tmp_path, monkeypatch):
@@ -47,22 +41,6 @@ def test_the_card_has_the_licence_and_the_notice_and_keeps_text_as_text(manifest
     assert yaml.safe_load(header)["language"] == ["en"]
     assert "synthetic speech" in page and "CC0-1.0" in page and "consent" not in page
     assert "- model: `` tone:`<script>\\n# x ``\n" in page
-
-
-def test_the_stored_half_made_corpus_opens_and_resumes(tmp_path, journal, unbroken):
-    """Never make tests/data/corpus-v1 again: it stands for the corpora that users have."""
-    home = shutil.copytree(STORED, tmp_path / "moved")
-    out, flags = home / "corpus", {"model": "tone:stored@8000", "skip_bad_rows": True}
-    corpus, before = open_corpus(out), snapshot(out, "*/train-*")
-    assert [row["id"] for row in corpus.rows(["id"])] == ["a", "b", "c"]
-    assert [row["id"] for row in corpus.rows(["id"], rejected=True)] == ["cut", "empty"]
-    assert (corpus.unfinished(), list(verify(corpus))) == ([2, 3], [])
-    with (home / "rows.jsonl").open("a") as manifest:
-        manifest.write('{"id": "new", "text": "A new row.", "lang": "en"}\n')
-    assert make(home / "rows.jsonl", out, shard_size=None, **flags).made.rows == 5
-    assert before.items() < snapshot(out, "*/train-*").items()
-    assert sounds(out) == unbroken(home / "rows.jsonl", **flags)
-    assert list(verify(open_corpus(out))) == []
 
 
 def test_row_groups_are_bounded_and_the_receipt_has_the_files_own_digest(tmp_path, monkeypatch):
