@@ -22,7 +22,7 @@ from maya_batch.corpus.reader import open_corpus
 from maya_batch.corpus.receipts import Ledger, staged_file, staging_folder
 from maya_batch.corpus.verify import verify
 from maya_batch.engines import family
-from maya_batch.running import backlog, run_job
+from maya_batch.running import run_job, shard_queue
 from maya_batch.settings import load_job
 from tests.support.runs import TONE, by_id, invoke, make, sounds, visible_rows, write_rows
 
@@ -146,7 +146,7 @@ def test_two_runs_damage_nothing_even_where_shard_locks_do_not_work(
     manifest, out, monkeypatch, unbroken
 ):
     expected = unbroken(write_rows(manifest, 30))
-    monkeypatch.setattr(backlog, "try_lock", lambda *_: mock.Mock(lock_file=Path(out, "none")))
+    monkeypatch.setattr(shard_queue, "try_lock", lambda *_: mock.Mock(lock_file=Path(out, "none")))
     job = load_job(manifest, output=out, model=TONE, shard_size=3)
 
     def run(_):

@@ -1,16 +1,16 @@
 import pytest
 
-from maya_batch.quality.breaker import Breaker, BreakerError
+from maya_batch.quality.breaker import CircuitBreaker, CircuitBreakerError
 
 
 def record(problems):
-    breaker = Breaker()
+    breaker = CircuitBreaker()
     for problem in problems:
         breaker.record(problem)
 
 
 def test_it_trips_when_most_first_rows_fail_and_names_the_commonest_problems():
-    with pytest.raises(BreakerError) as stop:
+    with pytest.raises(CircuitBreakerError) as stop:
         record([None, "cap: cut at 9.0 s", "silent: -90 dB", "silent: -80 dB"] * 10)
     lines = str(stop.value).splitlines()
     assert "20 of the first 27 rows" in lines[0]

@@ -13,7 +13,7 @@ from maya_batch.corpus.files import sha256_of
 from maya_batch.corpus.layout import KEPT, Layout
 from maya_batch.corpus.receipts import Ledger, Receipt, staged_file
 from maya_batch.corpus.schema import schema
-from maya_batch.corpus.state import Model, Plan, Span, State, Stored, save_state
+from maya_batch.corpus.state import FileRecord, Model, Plan, Span, State, save_state
 from maya_batch.corpus.tally import Tally
 
 RATE = 24_000
@@ -59,7 +59,7 @@ def write_corpus(folder, rows, *, shard_size=4, unmade=0, rate=RATE):
         staged.mkdir()
         file = staged_file(staged, KEPT)
         pq.write_table(pa.Table.from_pylist(shard, schema(rate)), file)
-        stored = {KEPT: Stored(len(shard), file.stat().st_size, sha256_of(file))}
+        stored = {KEPT: FileRecord(len(shard), file.stat().st_size, sha256_of(file))}
         Ledger(layout).commit(staged, Receipt(index, 0, spans[index], stored, Tally(len(shard))))
     return folder
 

@@ -16,8 +16,8 @@ from click.testing import CliRunner
 import maya_batch
 from maya_batch.cli import main
 from maya_batch.corpus.audio import decode
-from maya_batch.runner import shard
-from maya_batch.workers.inline import Inline
+from maya_batch.synthesis.synthesiser import Synthesiser, prepare_models
+from maya_batch.workers.inline import InlineWorker
 
 TONE = "tone:test"
 _WORDS = ["river", "stone", "window", "garden", "yellow", "morning", "letter", "quietly", "paper"]
@@ -38,14 +38,14 @@ def write_rows(path, rows=10, **texts):
     return path
 
 
-class _Here(Inline):
+class _Here(InlineWorker):
     """Prepares and loads as a worker process would, without the second that starting one takes."""
 
     def __init__(self, *_):
-        self._runner = shard.Runner()
+        self._synthesiser = Synthesiser()
 
     def prepare(self, job):
-        return shard.prepare(job)
+        return prepare_models(job)
 
 
 def make(manifest, output, **flags):

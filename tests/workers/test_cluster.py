@@ -11,9 +11,9 @@ import pytest
 
 from maya_batch.engines.base import Sampling, Voice
 from maya_batch.job import Job
-from maya_batch.runner.task import Task
 from maya_batch.script import Script
 from maya_batch.settings.clones import reference
+from maya_batch.synthesis.task import Task
 from maya_batch.workers.cluster import _with_clips
 from tests.support.runs import by_id, command, finish, sounds, started, wait_for, write_rows
 
@@ -23,7 +23,7 @@ GUARD = Path(__file__).parents[1] / "support" / "loopback"
 PRIVATE = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 
 
-class Cluster:
+class DaskWorkers:
     def __init__(self, folder, processes):
         self._folder, self._processes = folder, processes
         contact = folder / "scheduler.json"
@@ -55,7 +55,7 @@ def cluster(tmp_path, monkeypatch, journal):
     subprocess.run([sys.executable, "-c", guarded], check=True)
     (tmp_path / "cluster").mkdir()
     with ExitStack() as processes:
-        yield Cluster(tmp_path / "cluster", processes)
+        yield DaskWorkers(tmp_path / "cluster", processes)
     assert not refused.exists(), refused.read_text()
 
 

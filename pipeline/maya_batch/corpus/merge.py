@@ -19,8 +19,8 @@ from maya_batch.corpus.layout import SKIPPED_FILE, Layout
 from maya_batch.corpus.parts import Parts, group_parts
 from maya_batch.corpus.reader import Corpus, Row, open_corpus, read_rows
 from maya_batch.corpus.receipts import Ledger, Receipt, staged_file, staging_folder
-from maya_batch.corpus.state import Plan, Span, State, Stored, save_state
-from maya_batch.corpus.verify import file_fault
+from maya_batch.corpus.state import FileRecord, Plan, Span, State, save_state
+from maya_batch.corpus.verify import file_problem
 from maya_batch.corpus.writer import write_shard, write_skipped
 from maya_batch.errors import InputError
 from maya_batch.wording import counted, listed, printable
@@ -99,8 +99,8 @@ def _join(jobs: list[Parts], rate: int, layout: Layout, ledger: Ledger) -> State
         if prefix or rate != corpus.sample_rate:
             folder = staging_folder(layout.staging)
             rows = itertools.chain(*map(read_rows, _checked_files(corpus, receipt).values()))
-            written = write_shard(folder, (_convert(row, prefix, rate) for row in rows), rate)
-            receipt = replace(receipt, files=written.files, tally=written.tally)
+            staged = write_shard(folder, (_convert(row, prefix, rate) for row in rows), rate)
+            receipt = replace(receipt, files=staged.files, tally=staged.tally)
         else:
             folder = _copy_shard(corpus, receipt, layout)
         _copy_scores(corpus, receipt, layout)
@@ -188,8 +188,8 @@ def _skipped_rows(corpus: Corpus) -> Iterator[Row]:
         yield from read_rows(_checked(corpus.root / SKIPPED_FILE, stored))
 
 
-def _checked(path: Path, stored: Stored) -> Path:
-    if fault := file_fault(path, stored):
+def _checked(path: Path, stored: FileRecord) -> Path:
+    if fault := file_problem(path, stored):
         raise InputError(f"{path}: {fault}. Put it back, or remake it with `run --redo-missing`.")
     return path
 

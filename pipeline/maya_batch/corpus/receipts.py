@@ -18,7 +18,7 @@ from pathlib import Path
 
 from maya_batch.corpus.files import sync, unique_name, write_json
 from maya_batch.corpus.layout import KINDS, Layout, shard_file
-from maya_batch.corpus.state import Span, Stored
+from maya_batch.corpus.state import FileRecord, Span
 from maya_batch.corpus.tally import Tally
 from maya_batch.errors import MayaBatchError
 
@@ -34,7 +34,7 @@ class Receipt:
     revision: int
     """0, then one more each time that rows of the shard are made again."""
     span: Span
-    files: Mapping[str, Stored]
+    files: Mapping[str, FileRecord]
     """By kind, `data` or `rejected`. A kind with no rows has no file."""
     tally: Tally
     redo_round: int = 0
@@ -149,7 +149,7 @@ def _load(path: Path) -> Receipt:
     try:
         stored = json.loads(path.read_bytes())
         stored["span"] = Span(**stored["span"])
-        stored["files"] = {kind: Stored(**file) for kind, file in stored["files"].items()}
+        stored["files"] = {kind: FileRecord(**file) for kind, file in stored["files"].items()}
         stored["tally"] = Tally(**stored["tally"])
         return Receipt(**stored)
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:

@@ -21,7 +21,7 @@ SETTLED_ONCE = ("precision", "shard_size")
 
 
 @dataclass(frozen=True)
-class Stored:
+class FileRecord:
     """A parquet file as it was written."""
 
     rows: int
@@ -61,7 +61,7 @@ class Plan:
     expected_bytes: int = 0
     clips: Mapping[str, Clip] = field(default_factory=dict)
     """By path."""
-    skipped: Stored | None = None
+    skipped: FileRecord | None = None
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Model:
 
 
 @dataclass(frozen=True)
-class Work:
+class DeviceSettings:
     """The settings that may change between runs."""
 
     device: str
@@ -93,7 +93,7 @@ class State:
     settings: Mapping[str, Any]
     """Those that decide the rows and their audio, by their names in a job file."""
     plan: Plan
-    work: Work | None
+    work: DeviceSettings | None
     """None in a join of several corpora, which no run can add to."""
     cloned: bool = False
     redo_round: int = 0
@@ -140,9 +140,9 @@ def _parse(stored: dict[str, Any]) -> State:
             shards=tuple(Span(**span) for span in plan["shards"]),
             expected_bytes=plan["expected_bytes"],
             clips={path: Clip(**clip) for path, clip in plan["clips"].items()},
-            skipped=plan["skipped"] and Stored(**plan["skipped"]),
+            skipped=plan["skipped"] and FileRecord(**plan["skipped"]),
         ),
-        work=stored["work"] and Work(**stored["work"]),
+        work=stored["work"] and DeviceSettings(**stored["work"]),
         cloned=stored["cloned"],
         redo_round=stored["redo_round"],
         history=tuple(stored["history"]),

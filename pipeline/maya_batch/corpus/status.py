@@ -14,7 +14,7 @@ from maya_batch.wording import counted, listed, printable
 
 
 @dataclass(frozen=True)
-class Pace:
+class LiveProgress:
     """What runs are doing now."""
 
     in_hand_seconds: float = 0.0
@@ -24,36 +24,36 @@ class Pace:
 
 
 @dataclass(frozen=True)
-class Extent:
+class SpeechTotals:
     """The speech that some shards hold, and that they are expected to gain."""
 
     made_seconds: float
     left_seconds: float
 
-    def fraction(self, pace: Pace) -> float:
+    def fraction(self, live: LiveProgress) -> float:
         """From 0 to 1, which it reaches only with the last commit."""
         if not self.left_seconds:
             return 1.0
-        done = self.made_seconds + pace.in_hand_seconds
+        done = self.made_seconds + live.in_hand_seconds
         return min(0.99, done / (self.made_seconds + self.left_seconds))
 
-    def time_left(self, pace: Pace) -> float | None:
-        """Seconds to go at `pace`, or None before there is a speed to go by."""
+    def time_left(self, live: LiveProgress) -> float | None:
+        """Seconds to go at `live`, or None before there is a speed to go by."""
         if not self.left_seconds:
             return 0.0
-        left = max(0.0, self.left_seconds - pace.in_hand_seconds)
-        return left / pace.speed if pace.speed else None
+        left = max(0.0, self.left_seconds - live.in_hand_seconds)
+        return left / live.speed if live.speed else None
 
-    def describe(self, pace: Pace) -> str:
+    def describe(self, live: LiveProgress) -> str:
         """`1.250/8.000 audio hours, 410.0 audio-s/s, 00:59 left`."""
-        done = (self.made_seconds + pace.in_hand_seconds) / 3600
+        done = (self.made_seconds + live.in_hand_seconds) / 3600
         total = max(done, (self.made_seconds + self.left_seconds) / 3600)
-        left = self.time_left(pace)
+        left = self.time_left(live)
         clock = "?" if left is None else tqdm.format_interval(left)
-        return f"{done:,.3f}/{total:,.3f} audio hours, {pace.speed:,.1f} audio-s/s, {clock} left"
+        return f"{done:,.3f}/{total:,.3f} audio hours, {live.speed:,.1f} audio-s/s, {clock} left"
 
 
-def extent(corpus: Corpus, shards: Iterable[int]) -> Extent:
+def speech_totals(corpus: Corpus, shards: Iterable[int]) -> SpeechTotals:
     """The estimate for unmade shards is scaled by how the made ones turned out."""
     plan, unfinished = corpus.state.plan.shards, set(corpus.unfinished())
     made = foreseen = left = 0.0
@@ -63,20 +63,20 @@ def extent(corpus: Corpus, shards: Iterable[int]) -> Extent:
         elif index in corpus.receipts:
             made += corpus.receipts[index].tally.audio_seconds
             foreseen += plan[index].expected_seconds
-    return Extent(made, left * (made / foreseen if made and foreseen else 1))
+    return SpeechTotals(made, left * (made / foreseen if made and foreseen else 1))
 
 
 def status(corpus: Corpus) -> dict[str, Any]:
     """The figures that `status --json` prints."""
     plan, tally, unfinished = corpus.state.plan, corpus.tally, corpus.unfinished()
-    runs = [Pace(**report) for report in live_progress(Layout(corpus.root))]
+    runs = [LiveProgress(**report) for report in live_progress(Layout(corpus.root))]
     speed = sum(run.speed for run in runs) or _past_speed(corpus)
-    pace = Pace(sum(run.in_hand_seconds for run in runs), speed)
-    whole = extent(corpus, range(len(plan.shards)))
+    live = LiveProgress(sum(run.in_hand_seconds for run in runs), speed)
+    whole = speech_totals(corpus, range(len(plan.shards)))
     return {
         "state": "running" if runs else "unfinished" if unfinished else "finished",
         "runs": len(runs),
-        "progress": whole.fraction(pace),
+        "progress": whole.fraction(live),
         "shards": len(plan.shards),
         "shards_done": len(plan.shards) - len(unfinished),
         "rows_planned": sum(span.rows for span in plan.shards),
@@ -85,7 +85,7 @@ def status(corpus: Corpus) -> dict[str, Any]:
         "skipped": plan.skipped.rows if plan.skipped else 0,
         "audio_seconds": tally.audio_seconds,
         "speed": speed,
-        "seconds_left": whole.time_left(pace),
+        "seconds_left": whole.time_left(live),
         "retries": sum(receipt.retries for receipt in corpus.receipts.values()),
         "stop_reasons": tally.stop_reasons,
         "problems": tally.problems,

@@ -8,7 +8,7 @@ from maya_batch.corpus.frozen import read_span
 from maya_batch.corpus.layout import KINDS, SKIPPED_FILE, Layout, shard_file
 from maya_batch.corpus.reader import Corpus, open_corpus, read_rows
 from maya_batch.corpus.receipts import Receipt
-from maya_batch.corpus.state import Stored
+from maya_batch.corpus.state import FileRecord
 from maya_batch.errors import MayaBatchError
 
 
@@ -25,12 +25,12 @@ def verify(corpus: Corpus, on_shard: Callable[[], object] = lambda: None) -> Ite
             yield str(error)
         on_shard()
     skipped = corpus.state.plan.skipped
-    if skipped and (fault := file_fault(corpus.root / SKIPPED_FILE, skipped)):
+    if skipped and (fault := file_problem(corpus.root / SKIPPED_FILE, skipped)):
         yield f"{SKIPPED_FILE}: {fault}"
     yield from _strays(corpus.root)
 
 
-def file_fault(path: Path, stored: Stored) -> str | None:
+def file_problem(path: Path, stored: FileRecord) -> str | None:
     """How the file at `path` differs from the one that was written, if it does."""
     try:
         if (size := path.stat().st_size) != stored.size:
@@ -49,7 +49,7 @@ def _check_shard(corpus: Corpus, receipt: Receipt) -> Iterator[str]:
     faults = [
         f"{shard_file(kind, receipt.index)}: {fault}"
         for kind, path in paths.items()
-        if (fault := file_fault(path, receipt.files[kind]))
+        if (fault := file_problem(path, receipt.files[kind]))
     ]
     yield from faults
     if corpus.state.work and not faults:

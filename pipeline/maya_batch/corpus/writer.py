@@ -17,7 +17,7 @@ from maya_batch.corpus.layout import KEPT, REJECTED, SKIPPED_FILE, Layout
 from maya_batch.corpus.reader import Row
 from maya_batch.corpus.receipts import staged_file, staging_folder
 from maya_batch.corpus.schema import schema
-from maya_batch.corpus.state import Stored
+from maya_batch.corpus.state import FileRecord
 from maya_batch.corpus.tally import Tally
 
 GROUP_ROWS = 100
@@ -27,14 +27,14 @@ _COLUMN_NAMES = schema(0).names
 
 
 @dataclass(frozen=True)
-class Written:
+class StagedShard:
     """The staged files of one shard, by kind, and what they hold."""
 
-    files: dict[str, Stored]
+    files: dict[str, FileRecord]
     tally: Tally
 
 
-def write_shard(folder: Path, rows: Iterable[Row], sample_rate: int) -> Written:
+def write_shard(folder: Path, rows: Iterable[Row], sample_rate: int) -> StagedShard:
     """Stage `rows` in `folder`: kept ones in one file, those with a `problem` in another."""
     tally = Tally()
     writers: dict[str, _RowWriter] = {}
@@ -46,10 +46,10 @@ def write_shard(folder: Path, rows: Iterable[Row], sample_rate: int) -> Written:
                 writers[kind] = stack.enter_context(writer)
             writers[kind].add(row)
             tally.count(row)
-        return Written({kind: writer.finish() for kind, writer in writers.items()}, tally)
+        return StagedShard({kind: writer.finish() for kind, writer in writers.items()}, tally)
 
 
-def write_skipped(layout: Layout, rows: Iterable[Row], sample_rate: int) -> Stored | None:
+def write_skipped(layout: Layout, rows: Iterable[Row], sample_rate: int) -> FileRecord | None:
     """Replace the record of a manifest's bad rows. Each of `rows` has a `problem`."""
     visible, folder = layout.root / SKIPPED_FILE, staging_folder(layout.staging)
     stored = write_shard(folder, rows, sample_rate).files.get(REJECTED)
@@ -111,14 +111,14 @@ class _RowWriter:
         self._group_bytes += size
         self._rows += 1
 
-    def finish(self) -> Stored:
+    def finish(self) -> FileRecord:
         """Close the file and put it on the disk."""
         self._flush()
         self._parquet.close()
         self._follow()
         for chore in self._chores:
             chore.result()
-        return Stored(self._rows, self._sink.tell(), self._digest.hexdigest())
+        return FileRecord(self._rows, self._sink.tell(), self._digest.hexdigest())
 
     def _flush(self) -> None:
         if self._group:

@@ -10,11 +10,11 @@ WATCHED_ROWS = 200
 _KINDS_SHOWN = 3
 
 
-class BreakerError(MayaBatchError):
+class CircuitBreakerError(MayaBatchError):
     """Most of the first rows failed."""
 
 
-class Breaker:
+class CircuitBreaker:
     """Watches the first 200 rows of a run, and trips once 20 have failed and they are most."""
 
     def __init__(self) -> None:
@@ -31,7 +31,7 @@ class Breaker:
         self._examples.setdefault(kind_of(problem), problem)
         failed = self._failures.total()
         if failed >= FEWEST_ROWS and 2 * failed > self._rows:
-            raise BreakerError(self._message())
+            raise CircuitBreakerError(self._message())
 
     def _message(self) -> str:
         commonest = self._failures.most_common(_KINDS_SHOWN)

@@ -10,13 +10,13 @@ from maya_batch.corpus.files import writing_to
 from maya_batch.corpus.reader import Corpus
 from maya_batch.engines.base import Engine
 from maya_batch.job import Job
-from maya_batch.running.backlog import Order, orders
+from maya_batch.resume.opening import OpenedJob, open_job
+from maya_batch.resume.pending import PendingShard, pending_shards
 from maya_batch.running.coordinator import Coordinator
-from maya_batch.running.host import check_disk, staying_awake
-from maya_batch.running.journal import Journal
-from maya_batch.running.opening import Opened, open_job
+from maya_batch.running.host import check_disk, prevent_sleep
+from maya_batch.running.log import RunLog
 from maya_batch.running.progress import Progress
-from maya_batch.running.result import Effort, Result, missing_notice
+from maya_batch.running.result import Result, RunTotals, missing_notice
 from maya_batch.settings import load_job
 from maya_batch.wording import counted
 from maya_batch.workers import workers_for
@@ -38,42 +38,42 @@ def run(source: str | os.PathLike[str], *, progress: bool = True, **flags: Any) 
 
 def run_job(job: Job, *, engine: Engine | None = None, progress: bool = True) -> Result:
     """Run `job`. A loaded `engine` is driven from this thread, in place of the job's workers."""
-    journal, began = Journal(aloud=progress), time.perf_counter()
+    log, began = RunLog(verbose=progress), time.perf_counter()
     try:
-        with ExitStack() as run_lasts, closing(workers_for(job, engine, journal.say)) as workers:
-            run_lasts.enter_context(staying_awake())
-            opened = open_job(job, workers.prepare, journal.say, run_lasts)
-            journal.begin(opened.layout.log)
+        with ExitStack() as run_scope, closing(workers_for(job, engine, log.say)) as workers:
+            run_scope.enter_context(prevent_sleep())
+            opened = open_job(job, workers.prepare, log.say, run_scope)
+            log.begin(opened.layout.log)
             planning = time.perf_counter() - began
-            effort = _work(opened, workers, journal)
-            corpus = _bring_into_view(opened)
+            totals = _make_shards(opened, workers, log)
+            corpus = _publish_commits(opened)
     except BaseException as error:
-        journal.note("Stopped", error)
+        log.note("Stopped", error)
         raise
-    result = _result(corpus, effort, planning)
-    journal.say(result.summary())
+    result = _result(corpus, totals, planning)
+    log.say(result.summary())
     if job.asr or job.asr_by_lang:
         from maya_batch.quality.inspector import unchecked_notice  # slow to import
 
         if notice := unchecked_notice(corpus.tally.unscored_by_lang):
-            journal.say(notice)
+            log.say(notice)
     return result
 
 
-def _work(opened: Opened, workers: Workers, journal: Journal) -> Effort:
-    corpus = _bring_into_view(opened)
-    pending = list(orders(opened.job, opened.state, opened.ledger))
+def _make_shards(opened: OpenedJob, workers: Workers, log: RunLog) -> RunTotals:
+    corpus = _publish_commits(opened)
+    pending = list(pending_shards(opened.job, opened.state, opened.ledger))
     if not pending:
-        return Effort()
+        return RunTotals()
     for notice in _notices(opened, corpus, pending):
-        journal.say(notice)
-    with Progress(opened, corpus, journal) as progress:
-        coordinator = Coordinator(opened, pending, journal, progress)
+        log.say(notice)
+    with Progress(opened, corpus, log) as progress:
+        coordinator = Coordinator(opened, pending, log, progress)
         coordinator.run(workers)
-    return coordinator.effort
+    return coordinator.totals
 
 
-def _bring_into_view(opened: Opened) -> Corpus:
+def _publish_commits(opened: OpenedJob) -> Corpus:
     """Finish the commits of any run that was killed in the middle of one."""
     with writing_to(opened.layout.root):
         for receipt in opened.ledger.receipts().values():
@@ -81,7 +81,7 @@ def _bring_into_view(opened: Opened) -> Corpus:
         return refresh_card(opened.layout, opened.ledger)
 
 
-def _notices(opened: Opened, corpus: Corpus, pending: list[Order]) -> list[str]:
+def _notices(opened: OpenedJob, corpus: Corpus, pending: list[PendingShard]) -> list[str]:
     job, state, lost = opened.job, opened.state, corpus.lost_files()
     assert state.work
     notices = [
@@ -100,7 +100,7 @@ def _notices(opened: Opened, corpus: Corpus, pending: list[Order]) -> list[str]:
     return [notice for notice in notices if isinstance(notice, str)]
 
 
-def _result(corpus: Corpus, effort: Effort, planning_seconds: float) -> Result:
+def _result(corpus: Corpus, totals: RunTotals, planning_seconds: float) -> Result:
     tally, skipped = corpus.tally, corpus.state.plan.skipped
     return Result(
         output=corpus.root,
@@ -112,8 +112,8 @@ def _result(corpus: Corpus, effort: Effort, planning_seconds: float) -> Result:
         problems=tally.problems,
         missing=corpus.lost_files(),
         shards_left=len(corpus.unfinished()),
-        made=effort.made,
-        retries=effort.retries,
-        figures=effort.figures,
-        seconds={"planning": planning_seconds} | dict.fromkeys(_STAGES, 0.0) | effort.seconds,
+        made=totals.made,
+        retries=totals.retries,
+        figures=totals.figures,
+        seconds={"planning": planning_seconds} | dict.fromkeys(_STAGES, 0.0) | totals.seconds,
     )

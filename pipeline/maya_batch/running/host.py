@@ -10,17 +10,17 @@ from pathlib import Path
 
 from maya_batch.corpus.files import DiskError
 from maya_batch.corpus.state import Plan
-from maya_batch.running.backlog import Order
+from maya_batch.resume.pending import PendingShard
 from maya_batch.wording import sized
 
 
-def check_disk(root: Path, plan: Plan, pending: Sequence[Order]) -> str | None:
+def check_disk(root: Path, plan: Plan, pending: Sequence[PendingShard]) -> str | None:
     """Refuse to start when not even one shard fits; return a warning when not all do.
 
     The second is no error, because finished shards may be moved away while the job goes on.
     """
     per_second = plan.expected_bytes / sum(span.expected_seconds for span in plan.shards)
-    sizes = [order.span.expected_seconds * per_second for order in pending if not order.base]
+    sizes = [shard.span.expected_seconds * per_second for shard in pending if not shard.base]
     free = shutil.disk_usage(root).free
     if sum(sizes) <= free:
         return None
@@ -37,7 +37,7 @@ def check_disk(root: Path, plan: Plan, pending: Sequence[Order]) -> str | None:
 
 
 @contextmanager
-def staying_awake() -> Iterator[None]:
+def prevent_sleep() -> Iterator[None]:
     """Keep a Mac from idle sleep. `caffeinate` also ends by itself if this process is killed."""
     program = shutil.which("caffeinate") if sys.platform == "darwin" else None
     if program is None:

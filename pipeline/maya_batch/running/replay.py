@@ -16,15 +16,15 @@ from maya_batch.corpus.receipts import Receipt, staged_file
 from maya_batch.errors import InputError, MayaBatchError
 from maya_batch.job import Job
 from maya_batch.quality.verdict import kind_of
-from maya_batch.runner.task import Fault, Task
-from maya_batch.running.faults import CONDEMNED
-from maya_batch.running.settings import check_model, job_of
+from maya_batch.resume.bound_settings import check_model, job_of
+from maya_batch.running.bisection import ENGINE_ERROR
+from maya_batch.synthesis.task import Task, TaskError
 from maya_batch.wording import counted, listed
-from maya_batch.workers.processes import Supervised
+from maya_batch.workers.processes import ProcessWorker
 
 
 @dataclass(frozen=True)
-class Replayed:
+class ReplayResult:
     """One shard, made again."""
 
     receipt: Receipt
@@ -43,7 +43,7 @@ class Replayed:
         )
 
 
-def replay(corpus: Corpus, count: int, overrides: Mapping[str, Any]) -> Iterator[Replayed]:
+def replay(corpus: Corpus, count: int, overrides: Mapping[str, Any]) -> Iterator[ReplayResult]:
     """Make `count` shards again, spread over the corpus, and write nothing into it.
 
     `overrides` are settings that say where the model is now.
@@ -52,7 +52,7 @@ def replay(corpus: Corpus, count: int, overrides: Mapping[str, Any]) -> Iterator
     job = replace(job_of(corpus.state, str(corpus.root)), **overrides)
     for batch_size in dict.fromkeys(receipt.batch_size for receipt in receipts):
         sized = replace(job, batch_size=batch_size)
-        with closing(Supervised(gpu=None)) as worker:
+        with closing(ProcessWorker(gpu=None)) as worker:
             check_model(sized, corpus.state, worker.prepare(sized))
             for receipt in receipts:
                 if receipt.batch_size == batch_size:
@@ -77,28 +77,32 @@ def _choose(corpus: Corpus, count: int) -> list[Receipt]:
     return [whole[number * len(whole) // count] for number in range(count)]
 
 
-def _replay(corpus: Corpus, receipt: Receipt, job: Job, worker: Supervised) -> Replayed:
+def _replay(corpus: Corpus, receipt: Receipt, job: Job, worker: ProcessWorker) -> ReplayResult:
     state = corpus.state
     scripts = thaw(read_span(Layout(corpus.root), receipt.span), state.plan.clips)
-    task = Task(job, state.models[0].revisions, scripts, condemned=_condemned(corpus, receipt))
+    task = Task(
+        job, state.models[0].revisions, scripts, engine_errors=_engine_errors(corpus, receipt)
+    )
     with tempfile.TemporaryDirectory() as name:
         try:
-            made = worker.speak(task, Path(name), lambda _: None).result()
-        except Fault as fault:
-            raise MayaBatchError(f"Shard {receipt.index} cannot be replayed: {fault}") from fault
-        now = _sounds(staged_file(Path(name), kind) for kind in made.written.files)
-    before = _sounds(corpus.ledger.location(receipt, kind) for kind in receipt.files)
-    return Replayed(receipt, made.device, [s.id for s in scripts if now[s.id] != before.get(s.id)])
+            result = worker.run_task(task, Path(name), lambda _: None).result()
+        except TaskError as error:
+            raise MayaBatchError(f"Shard {receipt.index} cannot be replayed: {error}") from error
+        now = _sample_digests(staged_file(Path(name), kind) for kind in result.staged.files)
+    before = _sample_digests(corpus.ledger.location(receipt, kind) for kind in receipt.files)
+    return ReplayResult(
+        receipt, result.device, [s.id for s in scripts if now[s.id] != before.get(s.id)]
+    )
 
 
-def _condemned(corpus: Corpus, receipt: Receipt) -> dict[str, str]:
+def _engine_errors(corpus: Corpus, receipt: Receipt) -> dict[str, str]:
     if REJECTED not in receipt.files:
         return {}
     rows = read_rows(corpus.ledger.location(receipt, REJECTED), ["id", "problem"])
-    return {row["id"]: row["problem"] for row in rows if kind_of(row["problem"]) == CONDEMNED}
+    return {row["id"]: row["problem"] for row in rows if kind_of(row["problem"]) == ENGINE_ERROR}
 
 
-def _sounds(files: Iterable[Path]) -> dict[str, bytes | None]:
+def _sample_digests(files: Iterable[Path]) -> dict[str, bytes | None]:
     """A digest of each row's samples. Another FLAC library may pack them differently."""
     return {
         row["id"]: row["audio"] and hashlib.sha256(decode(row["audio"]["bytes"])[0].data).digest()

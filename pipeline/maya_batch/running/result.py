@@ -6,14 +6,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from maya_batch.corpus.tally import Tally, add_up, commonest_first
-from maya_batch.runner.task import Made
+from maya_batch.synthesis.task import TaskResult
 from maya_batch.wording import counted, lasting, listed
 
 FINISHED_WITH_REJECTS = 3
 
 
 @dataclass
-class Effort:
+class RunTotals:
     """The totals of the shards that one run has committed."""
 
     made: Tally = field(default_factory=Tally)
@@ -22,14 +22,14 @@ class Effort:
     seconds: dict[str, float] = field(default_factory=dict)
     _first_queued: float = math.inf
 
-    def add(self, made: Made, handed_over: float, commit_began: float) -> None:
+    def add(self, result: TaskResult, submitted: float, commit_began: float) -> None:
         """Count a shard that has just been committed. Times are from `time.perf_counter`."""
         now = time.perf_counter()
-        self.made = Tally.total([self.made, made.written.tally])
-        self.retries += made.retries
-        self.figures = add_up([self.figures, made.figures])
-        self.seconds = add_up([self.seconds, made.seconds, {"commit": now - commit_began}])
-        self._first_queued = min(self._first_queued, handed_over + made.seconds.get("loading", 0))
+        self.made = Tally.total([self.made, result.staged.tally])
+        self.retries += result.retries
+        self.figures = add_up([self.figures, result.figures])
+        self.seconds = add_up([self.seconds, result.seconds, {"commit": now - commit_began}])
+        self._first_queued = min(self._first_queued, submitted + result.seconds.get("loading", 0))
         self.seconds["wall"] = now - self._first_queued
 
 
@@ -70,7 +70,7 @@ class Result:
         """The lines that close a run."""
         lines = [
             f"{self.output}: {counted(self.rows, 'row')}, {lasting(self.audio_seconds)} of speech.",
-            self._effort(),
+            self._this_run(),
             self.stop_reasons and f"Stop reasons: {commonest_first(self.stop_reasons)}.",
             self.rejected
             and f"Rejected: {counted(self.rejected, 'row')} ({commonest_first(self.problems)}), "
@@ -82,7 +82,7 @@ class Result:
         ]
         return "\n".join(line for line in lines if isinstance(line, str))
 
-    def _effort(self) -> str:
+    def _this_run(self) -> str:
         if not (wall := self.seconds["wall"]):
             return "There was nothing left to make."
         facts = [

@@ -9,68 +9,75 @@ from maya_batch.corpus.frozen import read_span, thaw
 from maya_batch.corpus.layout import REJECTED
 from maya_batch.corpus.reader import Row, read_rows
 from maya_batch.corpus.receipts import Receipt, staged_file, staging_folder
-from maya_batch.corpus.verify import file_fault
-from maya_batch.corpus.writer import Written, write_shard
+from maya_batch.corpus.verify import file_problem
+from maya_batch.corpus.writer import StagedShard, write_shard
 from maya_batch.errors import MayaBatchError
-from maya_batch.runner.task import Made, Task
-from maya_batch.running.backlog import Order
-from maya_batch.running.opening import Opened
+from maya_batch.resume.opening import OpenedJob
+from maya_batch.resume.pending import PendingShard
+from maya_batch.synthesis.task import Task, TaskResult
 
 
-def task_for(order: Order, opened: Opened) -> Task:
-    """The rows of `order` that its earlier commit does not already hold."""
+def task_for(shard: PendingShard, opened: OpenedJob) -> Task:
+    """The rows of `shard` that its earlier commit does not already hold."""
     job, state = opened.job, opened.state
-    rows, first_attempts = read_span(opened.layout, order.span), {}
-    if base := order.base:
-        standing = {row["digest"] for row in read_span(opened.layout, base.span)}
-        if order.redo_rejected:
+    rows, first_attempts = read_span(opened.layout, shard.span), {}
+    if base := shard.base:
+        unchanged = {row["digest"] for row in read_span(opened.layout, base.span)}
+        if shard.redo_rejected:
             rejected = read_rows(opened.ledger.location(base, REJECTED), ["id"])
             fresh = state.redo_round * (job.retries + 1)
             first_attempts = {row["id"]: fresh for row in rejected}
-        rows = [r for r in rows if r["digest"] not in standing or r["id"] in first_attempts]
+        rows = [r for r in rows if r["digest"] not in unchanged or r["id"] in first_attempts]
     return Task(job, state.models[0].revisions, thaw(rows, state.plan.clips), first_attempts)
 
 
-def commit(order: Order, task: Task, made: Made, folder: Path, opened: Opened) -> bool:
+def commit(
+    shard: PendingShard, task: Task, result: TaskResult, folder: Path, opened: OpenedJob
+) -> bool:
     """Commit what is staged in `folder`. False when another run committed the shard first."""
-    written, redo_round = made.written, opened.state.redo_round
-    if order.base:
-        folder, written = _splice(order, order.base, task, made, folder, opened)
-        redo_round = redo_round if order.redo_rejected else order.base.redo_round
+    staged, redo_round = result.staged, opened.state.redo_round
+    if shard.base:
+        folder, staged = _merge_with_base(shard, shard.base, task, result, folder, opened)
+        redo_round = redo_round if shard.redo_rejected else shard.base.redo_round
     receipt = Receipt(
-        order.index,
-        order.revision,
-        order.span,
-        written.files,
-        written.tally,
+        shard.index,
+        shard.revision,
+        shard.span,
+        staged.files,
+        staged.tally,
         redo_round,
-        spliced=order.base is not None,
-        device=made.device,
-        batch_size=made.batch_size,
-        retries=made.retries + (order.base.retries if order.base else 0),
-        seconds=made.seconds,
-        figures=made.figures,
+        spliced=shard.base is not None,
+        device=result.device,
+        batch_size=result.batch_size,
+        retries=result.retries + (shard.base.retries if shard.base else 0),
+        seconds=result.seconds,
+        figures=result.figures,
     )
     return opened.ledger.commit(folder, receipt)
 
 
-def _splice(
-    order: Order, base: Receipt, task: Task, made: Made, folder: Path, opened: Opened
-) -> tuple[Path, Written]:
+def _merge_with_base(
+    shard: PendingShard,
+    base: Receipt,
+    task: Task,
+    result: TaskResult,
+    folder: Path,
+    opened: OpenedJob,
+) -> tuple[Path, StagedShard]:
     """Stage the new rows together with those of `base` that still stand, in plan order."""
-    places = {row["id"]: place for place, row in enumerate(read_span(opened.layout, order.span))}
-    standing = places.keys() - {script.id for script in task.scripts}
-    sources = [read_rows(staged_file(folder, kind)) for kind in made.written.files]
-    sources += [_standing_rows(base, kind, standing, opened) for kind in base.files]
+    places = {row["id"]: place for place, row in enumerate(read_span(opened.layout, shard.span))}
+    unchanged = places.keys() - {script.id for script in task.scripts}
+    sources = [read_rows(staged_file(folder, kind)) for kind in result.staged.files]
+    sources += [_unchanged_rows(base, kind, unchanged, opened) for kind in base.files]
     rows = heapq.merge(*sources, key=lambda row: places[row["id"]])
     spliced = staging_folder(opened.workspace)
-    written = write_shard(spliced, rows, opened.state.sample_rate)
+    staged = write_shard(spliced, rows, opened.state.sample_rate)
     shutil.rmtree(folder)
-    return spliced, written
+    return spliced, staged
 
 
-def _standing_rows(base: Receipt, kind: str, ids: set[str], opened: Opened) -> Iterator[Row]:
+def _unchanged_rows(base: Receipt, kind: str, ids: set[str], opened: OpenedJob) -> Iterator[Row]:
     path = opened.ledger.location(base, kind)
-    if fault := file_fault(path, base.files[kind]):  # or the damage would get a clean receipt
-        raise MayaBatchError(f"{path}: {fault}. Delete it and run again with --redo-missing.")
+    if error := file_problem(path, base.files[kind]):  # or the damage would get a clean receipt
+        raise MayaBatchError(f"{path}: {error}. Delete it and run again with --redo-missing.")
     return (row for row in read_rows(path) if row["id"] in ids)

@@ -5,17 +5,17 @@ from collections.abc import Callable
 from maya_batch.engines.base import Engine
 from maya_batch.job import Job
 from maya_batch.workers.base import Workers
-from maya_batch.workers.processes import Processes
+from maya_batch.workers.processes import ProcessWorkers
 
 
 def workers_for(job: Job, engine: Engine | None, say: Callable[[str], None]) -> Workers:
     """The workers that `job` asks for, or the one that a loaded `engine` makes."""
     if engine:
-        from maya_batch.workers.inline import Inline
+        from maya_batch.workers.inline import InlineWorker
 
-        return Inline(engine)
+        return InlineWorker(engine)
     if job.dask:
-        from maya_batch.workers.cluster import Cluster
+        from maya_batch.workers.cluster import DaskWorkers
 
-        return Cluster(job.dask, say)
-    return Processes(job, say)
+        return DaskWorkers(job.dask, say)
+    return ProcessWorkers(job, say)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from maya_batch.engines.base import Setup, Tick
 from maya_batch.job import Job
-from maya_batch.runner.task import Made, Task
+from maya_batch.synthesis.task import Task, TaskResult
 
 POLL_SECONDS = 0.2
 """How often a waiting thread looks up, to report progress and to notice a stop."""
@@ -16,10 +16,10 @@ POLL_SECONDS = 0.2
 class Worker(Protocol):
     """Somewhere that a model runs."""
 
-    def speak(self, task: Task, folder: Path, tick: Tick) -> Future[Made]:
+    def run_task(self, task: Task, folder: Path, tick: Tick) -> Future[TaskResult]:
         """Return once the worker can take another task; the future ends when `folder` is staged.
 
-        Either may raise `Fault`, after which the worker is fit to try again. `tick` is called from
+        Either may raise `TaskError`, after which the worker can try again. `tick` is called from
         the caller's thread several times a second, and may raise to abandon the task.
         """
 
@@ -30,8 +30,8 @@ class Workers(Protocol):
     def prepare(self, job: Job) -> Setup:
         """Fetch the job's models, and settle their defaults where they will run."""
 
-    def drive(self, lane: Callable[[Worker], None]) -> None:
-        """Call `lane` for each worker, side by side, and wait for them all. It does not raise."""
+    def drive(self, loop: Callable[[Worker], None]) -> None:
+        """Call `loop` for each worker, side by side, and wait for them all. It does not raise."""
 
     def close(self) -> None:
         """Let the workers go."""

@@ -14,13 +14,12 @@ from concurrent.futures import Future
 from multiprocessing.connection import Connection
 from typing import Any
 
-from maya_batch.errors import MayaBatchError
-from maya_batch.runner.shard import Runner, prepare
-from maya_batch.runner.task import Fault, describe
+from maya_batch.synthesis.synthesiser import Synthesiser, prepare_models
+from maya_batch.synthesis.task import as_task_error
 from maya_batch.workers.base import POLL_SECONDS
 
 
-class _Answer:
+class _Reply:
     """The replies to one call."""
 
     def __init__(self, parent: Connection, sending: threading.Lock, number: int) -> None:
@@ -48,7 +47,7 @@ class _Answer:
 
     def fail(self, error: BaseException) -> None:
         """A traceback does not survive pickling, so it travels as a note, for the log."""
-        sent = error if isinstance(error, MayaBatchError | Fault) else Fault(describe(error))
+        sent = as_task_error(error)
         sent.add_note("".join(traceback.format_exception(error)))
         self.send("error", sent)
 
@@ -56,26 +55,26 @@ class _Answer:
 def serve(descriptor: int) -> None:
     """Answer the calls that arrive on the socket `descriptor`, until killed."""
     _die_with_parent()
-    parent, sending, runner = Connection(descriptor), threading.Lock(), Runner()
+    parent, sending, synthesiser = Connection(descriptor), threading.Lock(), Synthesiser()
     try:
         while True:
             number, name, arguments = parent.recv()
-            _answer(_Answer(parent, sending, number), runner, name, arguments)
+            _handle(_Reply(parent, sending, number), synthesiser, name, arguments)
     except (EOFError, OSError):
         os._exit(1)
 
 
-def _answer(answer: _Answer, runner: Runner, name: str, arguments: tuple[Any, ...]) -> None:
+def _handle(reply: _Reply, synthesiser: Synthesiser, name: str, arguments: tuple[Any, ...]) -> None:
     try:
         if name == "prepare":
-            answer.send("result", prepare(*arguments))
+            reply.send("result", prepare_models(*arguments))
         else:
             task, folder = arguments
-            writing = runner.speak(task, folder, answer.tick)
-            answer.send("free")
-            writing.add_done_callback(answer.finish)
+            writing = synthesiser.run_task(task, folder, reply.tick)
+            reply.send("free")
+            writing.add_done_callback(reply.finish)
     except Exception as error:
-        answer.fail(error)
+        reply.fail(error)
 
 
 def _die_with_parent() -> None:

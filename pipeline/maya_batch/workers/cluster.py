@@ -14,16 +14,16 @@ from maya_batch.corpus.receipts import staged_file
 from maya_batch.engines.base import Setup, Tick, Voice
 from maya_batch.errors import InputError, MayaBatchError
 from maya_batch.job import Job
-from maya_batch.runner.task import Fault, Made, Task, describe
+from maya_batch.synthesis.task import Task, TaskError, TaskResult, as_task_error, format_error
 from maya_batch.wording import quoted
-from maya_batch.workers import resident
+from maya_batch.workers import dask_worker
 from maya_batch.workers.base import POLL_SECONDS, Worker
 
 _TASKS_PER_WORKER = 2
 """One being spoken, and one waiting or on its way back."""
 
 
-class Cluster:
+class DaskWorkers:
     """The workers of the scheduler at `address`, however many there are from moment to moment."""
 
     def __init__(self, address: str, say: Callable[[str], None]) -> None:
@@ -37,33 +37,33 @@ class Cluster:
         if not self._client.nthreads():
             self._say(f"Waiting for a worker to join {self._address}.")
         try:
-            setup: Setup = self._call(resident.prepare, job, lambda _: None)
-        except Fault as fault:
+            setup: Setup = self._call(dask_worker.prepare, job, lambda _: None)
+        except TaskError as error:
             raise MayaBatchError(
-                f"A Dask worker cannot open {job.model}: {fault}. Each worker needs the same "
+                f"A Dask worker cannot open {job.model}: {error}. Each worker needs the same "
                 "maya-batch as this machine."
-            ) from fault
+            ) from error
         return setup
 
-    def drive(self, lane: Callable[[Worker], None]) -> None:
+    def drive(self, loop: Callable[[Worker], None]) -> None:
         """Keep Dask supplied without holding the whole plan: add lanes as workers join."""
-        lanes: list[threading.Thread] = []
-        while all(thread.is_alive() for thread in lanes):
-            while len(lanes) < _TASKS_PER_WORKER * self._size():
-                lanes.append(threading.Thread(target=lane, args=(self,), daemon=True))
-                lanes[-1].start()
-            lanes[0].join(1)
-        for thread in lanes:
+        loops: list[threading.Thread] = []
+        while all(thread.is_alive() for thread in loops):
+            while len(loops) < _TASKS_PER_WORKER * self._size():
+                loops.append(threading.Thread(target=loop, args=(self,), daemon=True))
+                loops[-1].start()
+            loops[0].join(1)
+        for thread in loops:
             thread.join()
 
-    def speak(self, task: Task, folder: Path, tick: Tick) -> Future[Made]:
-        made, files = self._call(resident.speak, _with_clips(task), tick)
+    def run_task(self, task: Task, folder: Path, tick: Tick) -> Future[TaskResult]:
+        result, files = self._call(dask_worker.run_task, _with_clips(task), tick)
         with writing_to(folder):
             for kind, content in files.items():
                 staged_file(folder, kind).write_bytes(content)
                 sync(staged_file(folder, kind))
-        staged: Future[Made] = Future()
-        staged.set_result(made)
+        staged: Future[TaskResult] = Future()
+        staged.set_result(result)
         return staged
 
     def close(self) -> None:
@@ -78,37 +78,37 @@ class Cluster:
 
     def _call(self, function: Callable[[Any], Any], argument: Any, tick: Tick) -> Any:
         # In a partial, so that Dask does not search thousands of rows for task keys.
-        with self._reaching_the_scheduler():
+        with self._scheduler_errors():
             future = self._client.submit(functools.partial(function, argument), pure=False)
         try:
             done = threading.Event()
             future.add_done_callback(lambda _: done.set())
             while not (done.wait(POLL_SECONDS) or future.done()):
                 tick(0.0)
-            with self._reaching_the_scheduler():
+            with self._scheduler_errors():
                 if (error := future.exception()) is None:
                     return future.result()
         finally:
             future.release()
-        raise _as_ours(error) from error.__cause__
+        raise _translate_error(error) from error.__cause__
 
     @contextmanager
-    def _reaching_the_scheduler(self) -> Iterator[None]:
+    def _scheduler_errors(self) -> Iterator[None]:
         try:
             yield
         except Exception as error:  # Dask has many ways of saying so
             raise MayaBatchError(
-                f"Lost the Dask scheduler at {self._address} ({describe(error)}). "
+                f"Lost the Dask scheduler at {self._address} ({format_error(error)}). "
                 "Finished shards are safe: start it again and run the same command."
             ) from error
 
 
-def _as_ours(error: BaseException) -> BaseException:
+def _translate_error(error: BaseException) -> BaseException:
     from distributed import KilledWorker
 
     if isinstance(error, KilledWorker):
-        return Fault("Dask workers died or stalled, one after another")
-    return error if isinstance(error, MayaBatchError | Fault) else Fault(describe(error))
+        return TaskError("Dask workers died or stalled, one after another")
+    return as_task_error(error)
 
 
 def _connect(address: str) -> Any:
@@ -120,8 +120,9 @@ def _connect(address: str) -> Any:
         return Client(address, set_as_default=False)
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
-            f"--dask {quoted(address)}: cannot reach a Dask scheduler there ({describe(error)}). "
-            "Give the address that `dask scheduler` prints, such as tcp://HOST:8786."
+            f"--dask {quoted(address)}: cannot reach a Dask scheduler there "
+            f"({format_error(error)}). Give the address that `dask scheduler` prints, such as "
+            "tcp://HOST:8786."
         ) from error
 
 

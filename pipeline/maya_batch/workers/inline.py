@@ -4,22 +4,22 @@ from collections.abc import Callable
 
 from maya_batch.engines.base import Engine, Setup
 from maya_batch.job import Job
-from maya_batch.runner.shard import Runner
+from maya_batch.synthesis.synthesiser import Synthesiser
 from maya_batch.workers.base import Worker
 
 
-class Inline:
+class InlineWorker:
     """Nothing watches over it, so an engine that crashes or hangs takes the caller along."""
 
     def __init__(self, engine: Engine) -> None:
         self._setup = engine.setup
-        self._runner = Runner(engine)
+        self._synthesiser = Synthesiser(engine)
 
     def prepare(self, job: Job) -> Setup:
         return self._setup
 
-    def drive(self, lane: Callable[[Worker], None]) -> None:
-        lane(self._runner)
+    def drive(self, loop: Callable[[Worker], None]) -> None:
+        loop(self._synthesiser)
 
     def close(self) -> None:
-        self._runner.close()
+        self._synthesiser.close()

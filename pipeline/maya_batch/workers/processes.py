@@ -20,7 +20,7 @@ from typing import Any
 from maya_batch.engines.base import Setup, Tick
 from maya_batch.errors import ModelError
 from maya_batch.job import Job
-from maya_batch.runner.task import Fault, Made, Task
+from maya_batch.synthesis.task import Task, TaskError, TaskResult
 from maya_batch.workers.base import POLL_SECONDS, Worker, stall_message
 from maya_batch.workers.gpus import sharing_notice, visible_gpus
 
@@ -37,14 +37,14 @@ serve(int(sys.argv[2]))
 """
 
 
-class Processes:
+class ProcessWorkers:
     """`--workers N`, dealt out over the GPUs."""
 
     def __init__(self, job: Job, say: Callable[[str], None]) -> None:
         self._say = say
         self._gpus = visible_gpus() if job.workers > 1 else []
         gpus = itertools.islice(itertools.cycle(self._gpus or [None]), job.workers)
-        self._workers = [Supervised(gpu) for gpu in gpus]
+        self._workers = [ProcessWorker(gpu) for gpu in gpus]
         self._workers[0].process()  # its imports overlap the reading of the manifest
 
     def prepare(self, job: Job) -> Setup:
@@ -53,8 +53,8 @@ class Processes:
             self._say(notice)
         return setup
 
-    def drive(self, lane: Callable[[Worker], None]) -> None:
-        for thread in [_started(lane, worker) for worker in self._workers]:
+    def drive(self, loop: Callable[[Worker], None]) -> None:
+        for thread in [_start_thread(loop, worker) for worker in self._workers]:
             thread.join()
 
     def close(self) -> None:
@@ -62,7 +62,7 @@ class Processes:
             worker.close()
 
 
-class Supervised:
+class ProcessWorker:
     """One worker: a process, replaced by a fresh one after any fault."""
 
     def __init__(self, gpu: str | None) -> None:
@@ -72,16 +72,16 @@ class Supervised:
     def prepare(self, job: Job) -> Setup:
         try:
             setup: Setup = self.process().call("prepare", job).outcome.result()
-        except Fault as fault:
-            raise ModelError(f"Cannot open {job.model}: {fault}") from fault
+        except TaskError as error:
+            raise ModelError(f"Cannot open {job.model}: {error}") from error
         return setup
 
-    def speak(self, task: Task, folder: Path, tick: Tick) -> Future[Made]:
+    def run_task(self, task: Task, folder: Path, tick: Tick) -> Future[TaskResult]:
         process = self.process()
-        call = process.call("speak", task, folder)
+        call = process.call("run_task", task, folder)
         try:
-            _watch(call, task.job.stall_seconds, tick)
-        except Fault:
+            _wait_until_free(call, task.job.stall_seconds, tick)
+        except TaskError:
             process.await_writes(before=call)
             self.close()
             raise
@@ -107,15 +107,15 @@ class _Call:
     outcome: Future[Any] = field(default_factory=Future)
 
 
-def _watch(call: _Call, stall_seconds: float, tick: Tick) -> None:
+def _wait_until_free(call: _Call, stall_seconds: float, tick: Tick) -> None:
     """Wait until the engine is free. Silence is counted in polls, so suspension is no stall."""
     limit, silence = max(stall_seconds, _LOAD_SECONDS), 0.0
     while not call.free.wait(POLL_SECONDS):
-        heard = [call.ticks.popleft() for _ in range(len(call.ticks))]
-        limit, silence = (stall_seconds, 0.0) if heard else (limit, silence + POLL_SECONDS)
-        tick(sum(heard))
+        ticks = [call.ticks.popleft() for _ in range(len(call.ticks))]
+        limit, silence = (stall_seconds, 0.0) if ticks else (limit, silence + POLL_SECONDS)
+        tick(sum(ticks))
         if silence >= limit:
-            raise Fault(stall_message(limit))
+            raise TaskError(stall_message(limit))
     if call.outcome.done():
         call.outcome.result()
 
@@ -135,13 +135,13 @@ class _Process:
         self._connection = Connection(ours.detach())
         self._numbers = itertools.count()
         self._calls: dict[int, _Call] = {}
-        self._guard = threading.Lock()
+        self._lock = threading.Lock()
         self.ended: str | None = None
-        self._listener = _started(self._listen)
+        self._listener = _start_thread(self._listen)
 
     def call(self, name: str, *arguments: Any) -> _Call:
         number, call = next(self._numbers), _Call()
-        with self._guard:
+        with self._lock:
             self._calls[number] = call
         with suppress(OSError):  # it has died, which the listener reports
             self._connection.send((number, name, arguments))
@@ -151,7 +151,7 @@ class _Process:
 
     def await_writes(self, before: _Call) -> None:
         """Give the shard that was spoken earlier a moment to reach the disk."""
-        with self._guard:
+        with self._lock:
             earlier = [call.outcome for call in self._calls.values() if call is not before]
         wait(earlier, timeout=30)
 
@@ -171,7 +171,7 @@ class _Process:
                 self._child.wait(5)
         finally:
             self._child.kill()
-            self.ended = _cause_of_death(self._child.wait())
+            self.ended = _exit_message(self._child.wait())
             self._fail_calls()
 
     def _deliver(self, number: int, kind: str, value: Any) -> None:
@@ -180,20 +180,20 @@ class _Process:
             call.ticks.append(value)
             return
         if kind != "free":
-            with self._guard:
+            with self._lock:
                 del self._calls[number]
             (call.outcome.set_exception if kind == "error" else call.outcome.set_result)(value)
         call.free.set()
 
     def _fail_calls(self) -> None:
-        with self._guard:
+        with self._lock:
             calls, self._calls = self._calls, {}
         for call in calls.values():
-            call.outcome.set_exception(Fault(self.ended))
+            call.outcome.set_exception(TaskError(self.ended))
             call.free.set()
 
 
-def _started(target: Callable[..., None], *arguments: Any) -> threading.Thread:
+def _start_thread(target: Callable[..., None], *arguments: Any) -> threading.Thread:
     thread = threading.Thread(target=target, args=arguments, daemon=True)
     thread.start()
     return thread
@@ -203,7 +203,7 @@ def _search_path() -> str:
     return json.dumps([str(entry) for entry in sys.path])
 
 
-def _cause_of_death(status: int) -> str:
+def _exit_message(status: int) -> str:
     if status >= 0:
         return f"the worker process ended with status {status}"
     hint = ", as happens when memory runs out" * (-status == signal.SIGKILL)

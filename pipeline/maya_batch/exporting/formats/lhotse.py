@@ -56,12 +56,17 @@ def _recording(sample: Sample) -> dict[str, Any]:
 def _cut(record: dict[str, Any], recording: dict[str, Any]) -> dict[str, Any]:
     custom = dict(record)
     key = custom.pop("key")
-    extent = {"id": key, "start": 0.0, "duration": custom.pop("duration_seconds"), "channel": 0}
+    speech_totals = {
+        "id": key,
+        "start": 0.0,
+        "duration": custom.pop("duration_seconds"),
+        "channel": 0,
+    }
     alignment = {"piece": _alignment(custom.pop("pieces"), "text")}
     if words := custom.pop("words"):
         alignment["word"] = _alignment(words, "word")
     supervision = {
-        **extent,
+        **speech_totals,
         "recording_id": key,
         "text": custom.pop("text"),
         "language": custom.pop("lang"),
@@ -69,7 +74,12 @@ def _cut(record: dict[str, Any], recording: dict[str, Any]) -> dict[str, Any]:
         "alignment": alignment,
         "custom": custom,
     }
-    return {**extent, "supervisions": [supervision], "recording": recording, "type": "MonoCut"}
+    return {
+        **speech_totals,
+        "supervisions": [supervision],
+        "recording": recording,
+        "type": "MonoCut",
+    }
 
 
 def _alignment(spans: list[dict[str, Any]], label: str) -> list[list[Any]]:

@@ -17,13 +17,13 @@ from maya_batch.engines.cloning import fetch_speaker_encoder, speaker_encoder_re
 from maya_batch.errors import DeviceMemoryError, MayaBatchError, ModelError
 from maya_batch.job import Job
 from maya_batch.quality.inspector import Inspector, prepare_recognisers
-from maya_batch.runner.speaking import Speaking
-from maya_batch.runner.task import Fault, Made, Task, describe
+from maya_batch.synthesis.retry_loop import RetryLoop
+from maya_batch.synthesis.task import Task, TaskError, TaskResult, format_error
 
 _MOST_ENCODERS = 4  # each encodes over 1,000 audio-s/s
 
 
-class Runner:
+class Synthesiser:
     """Loads a job's model at the first task. Use it from one thread, and close it."""
 
     def __init__(self, engine: Engine | None = None) -> None:
@@ -33,34 +33,34 @@ class Runner:
         self._checker = ThreadPoolExecutor(1, "check")
         self._encoders = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_ENCODERS), "encode")
         self._writer = ThreadPoolExecutor(1, "write")
-        self._writing: list[Future[Made]] = []
+        self._writing: list[Future[TaskResult]] = []
 
-    def speak(self, task: Task, folder: Path, tick: Tick) -> Future[Made]:
+    def run_task(self, task: Task, folder: Path, tick: Tick) -> Future[TaskResult]:
         """Return as soon as the engine is free. The rows are staged in `folder` meanwhile."""
         called = time.perf_counter()
         engine, inspector = self._load(task)
         tick(0.0)
         loaded, before = time.perf_counter(), dict(engine.figures())
-        speaking = Speaking(task, engine, inspector, self._checker, self._encoders)
-        with _blaming_rows(task):
-            speaking.speak(tick)
+        loop = RetryLoop(task, engine, inspector, self._checker, self._encoders)
+        with _as_task_error(task):
+            loop.run(tick)
         seconds = {"loading": loaded - called, "generation": time.perf_counter() - loaded}
         figures = {name: value - before.get(name, 0) for name, value in engine.figures().items()}
         while wait(self._writing, timeout=1).not_done:  # a slow disk must not pile shards up
             tick(0.0)
 
-        def write() -> Made:
-            with _blaming_rows(task):
-                rows = speaking.rows()
+        def write() -> TaskResult:
+            with _as_task_error(task):
+                rows = loop.rows()
             began = time.perf_counter()
             with writing_to(Path(task.job.output or folder)):
-                written = write_shard(folder, rows, engine.setup.sample_rate)
-            seconds["checks"] = sum(speaking.check_seconds)
-            seconds["encoding"] = sum(speaking.encode_seconds)
+                staged = write_shard(folder, rows, engine.setup.sample_rate)
+            seconds["checks"] = sum(loop.check_seconds)
+            seconds["encoding"] = sum(loop.encode_seconds)
             seconds["writing"] = time.perf_counter() - began
             problems = tuple(row["problem"] for row in rows)
             device, batch_size = engine.setup.device, engine.setup.batch_size
-            return Made(written, problems, device, batch_size, speaking.retries, seconds, figures)
+            return TaskResult(staged, problems, device, batch_size, loop.retries, seconds, figures)
 
         self._writing = [self._writer.submit(write)]
         return self._writing[0]
@@ -79,7 +79,7 @@ class Runner:
         except MayaBatchError:
             raise
         except Exception as error:
-            raise ModelError(f"Cannot load {job.model}: {describe(error)}") from error
+            raise ModelError(f"Cannot load {job.model}: {format_error(error)}") from error
         revisions = dict(self._engine.setup.revisions)
         if SPEAKER_ENCODER in task.revisions:
             revisions = _with_speaker_encoder(revisions, job)
@@ -91,7 +91,7 @@ class Runner:
         return self._engine, self._inspector
 
 
-def prepare(job: Job) -> Setup:
+def prepare_models(job: Job) -> Setup:
     """Fetch the job's models, and settle their defaults for this machine."""
     try:
         setup = family(job.model).prepare(job.engine_options)
@@ -100,7 +100,7 @@ def prepare(job: Job) -> Setup:
     except MayaBatchError:
         raise
     except Exception as error:
-        raise ModelError(f"Cannot open {job.model}: {describe(error)}") from error
+        raise ModelError(f"Cannot open {job.model}: {format_error(error)}") from error
     prepare_recognisers(job)
     return setup
 
@@ -111,17 +111,17 @@ def _with_speaker_encoder(revisions: Mapping[str, str], job: Job) -> dict[str, s
 
 
 @contextmanager
-def _blaming_rows(task: Task) -> Iterator[None]:
-    """Turn a failure that one row could have caused into a `Fault`."""
+def _as_task_error(task: Task) -> Iterator[None]:
+    """Turn a failure that one row could have caused into a `TaskError`."""
     try:
         yield
     except DeviceMemoryError as error:
         if task.job.batch_size == 1:  # there is no setting left to lower
-            raise Fault(describe(error)) from error
+            raise TaskError(format_error(error)) from error
         raise
     except MayaBatchError:
         raise
     except MemoryError as error:
         raise DeviceMemoryError("Out of memory. Lower --batch-size or --workers.") from error
     except Exception as error:
-        raise Fault(describe(error)) from error
+        raise TaskError(format_error(error)) from error

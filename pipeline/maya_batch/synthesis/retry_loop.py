@@ -13,9 +13,9 @@ from dataclasses import dataclass, field, replace
 from maya_batch.corpus.reader import Row
 from maya_batch.engines.base import CUT_STOPS, Engine, Piece, Speech, Tick
 from maya_batch.quality.inspector import Inspector
-from maya_batch.runner.rows import Attempt, spoken_row, unspoken_row
-from maya_batch.runner.task import Task
 from maya_batch.seeds import piece_seed
+from maya_batch.synthesis.rows import Attempt, spoken_row, unspoken_row
+from maya_batch.synthesis.task import Task
 from maya_batch.text.length import expected_frames
 
 VERDICT_LAG = 512
@@ -23,14 +23,14 @@ VERDICT_LAG = 512
 
 
 @dataclass
-class _Draft:
+class _PartialRow:
     """A row in the making."""
 
     attempts: dict[int, Attempt] = field(default_factory=dict)
     started: float = math.inf
 
 
-class Speaking:
+class RetryLoop:
     """The making of one task's rows. Use it once."""
 
     def __init__(
@@ -47,31 +47,31 @@ class Speaking:
         self._checker, self._encoders = checker, encoders
         self._queue = deque(sorted(self._first_pieces(), key=_longest_first))
         self._unspoken = len(self._queue)
-        self._drafts = {piece.row: _Draft() for piece in self._queue}
+        self._partial_rows = {piece.row: _PartialRow() for piece in self._queue}
         self._group: list[Speech] = []
-        self._judging: deque[tuple[int, Future[list[Attempt]]]] = deque()
-        self._unjudged = 0
+        self._checking: deque[tuple[int, Future[list[Attempt]]]] = deque()
+        self._unchecked = 0
         self._rows: dict[int, Future[Row]] = {}
         self.retries = 0
         self.check_seconds: list[float] = []
         self.encode_seconds: list[float] = []
 
-    def speak(self, tick: Tick) -> None:
+    def run(self, tick: Tick) -> None:
         """Drive the engine until every piece has passed or run out of attempts."""
         while self._queue:
             for speech in self._engine.speak(self._queue, tick):
                 self._receive(speech)
                 # The lag falls to nothing at the end, so that the last retries still find company.
-                self._settle(min(VERDICT_LAG, self._unspoken // 2), tick)
+                self._collect_verdicts(min(VERDICT_LAG, self._unspoken // 2), tick)
             if self._unspoken != len(self._queue):
                 raise RuntimeError("the engine did not answer each of its pieces once")
 
     def rows(self) -> list[Row]:
-        """After `speak`: every row, in the task's order, once it is encoded."""
-        job, condemned = self._task.job, self._task.condemned
+        """After `run`: every row, in the task's order, once it is encoded."""
+        job, engine_errors = self._task.job, self._task.engine_errors
         return [
-            unspoken_row(script, job, condemned[script.id])
-            if script.id in condemned
+            unspoken_row(script, job, engine_errors[script.id])
+            if script.id in engine_errors
             else self._rows.pop(number).result()
             for number, script in enumerate(self._task.scripts)
         ]
@@ -90,34 +90,34 @@ class Speaking:
                 attempt=attempt,
             )
             for number, script in enumerate(self._task.scripts)
-            if script.id not in self._task.condemned
+            if script.id not in self._task.engine_errors
             for attempt in [self._task.first_attempts.get(script.id, 0)]
             for index, text in enumerate(script.pieces)
         ]
 
     def _receive(self, speech: Speech) -> None:
         self._unspoken -= 1
-        draft = self._drafts[speech.piece.row]
-        draft.started = min(draft.started, speech.started)
+        partial = self._partial_rows[speech.piece.row]
+        partial.started = min(partial.started, speech.started)
         if speech.stop_reason in CUT_STOPS and self._retry(speech.piece):
             return
         self._group.append(speech)
-        self._unjudged += 1
+        self._unchecked += 1
         if len(self._group) == self._inspector.group_size:
             self._send_group()
 
     def _send_group(self) -> None:
-        self._judging.append((len(self._group), self._checker.submit(self._judge, self._group)))
+        self._checking.append((len(self._group), self._checker.submit(self._check, self._group)))
         self._group = []
 
-    def _settle(self, lag: int, tick: Tick) -> None:
+    def _collect_verdicts(self, lag: int, tick: Tick) -> None:
         """Act on the oldest verdicts, waiting if need be, until only `lag` are outstanding."""
         if self._group and not self._unspoken:
             self._send_group()
-        while self._judging and self._unjudged > lag:
-            size, judged = self._judging.popleft()
-            self._unjudged -= size
-            for attempt in judged.result():
+        while self._checking and self._unchecked > lag:
+            size, checked = self._checking.popleft()
+            self._unchecked -= size
+            for attempt in checked.result():
                 retryable = attempt.verdict.problem and attempt.stop_reason != "refused"
                 if not (retryable and self._retry(attempt.piece)):
                     self._accept(attempt)
@@ -138,23 +138,23 @@ class Speaking:
 
     def _accept(self, attempt: Attempt) -> None:
         number = attempt.piece.row
-        attempts = self._drafts[number].attempts
+        attempts = self._partial_rows[number].attempts
         attempts[attempt.piece.index] = attempt
         if len(attempts) == len(self._task.scripts[number].pieces):
-            draft = self._drafts.pop(number)
-            self._rows[number] = self._encoders.submit(self._encode, number, draft)
+            partial = self._partial_rows.pop(number)
+            self._rows[number] = self._encoders.submit(self._encode, number, partial)
 
-    def _judge(self, speeches: list[Speech]) -> list[Attempt]:
+    def _check(self, speeches: list[Speech]) -> list[Attempt]:
         began = time.perf_counter()
         verdicts = self._inspector.inspect(speeches)
         self.check_seconds.append(time.perf_counter() - began)
-        return [Attempt.of(*judged) for judged in zip(speeches, verdicts, strict=True)]
+        return [Attempt.of(*checked) for checked in zip(speeches, verdicts, strict=True)]
 
-    def _encode(self, number: int, draft: _Draft) -> Row:
+    def _encode(self, number: int, partial: _PartialRow) -> Row:
         began = time.perf_counter()
-        attempts = [draft.attempts[index] for index in sorted(draft.attempts)]
+        attempts = [partial.attempts[index] for index in sorted(partial.attempts)]
         script = self._task.scripts[number]
-        row = spoken_row(script, attempts, draft.started, self._task.job, self._engine.setup)
+        row = spoken_row(script, attempts, partial.started, self._task.job, self._engine.setup)
         self.encode_seconds.append(time.perf_counter() - began)
         return row
 

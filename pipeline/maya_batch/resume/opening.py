@@ -17,14 +17,14 @@ from maya_batch.errors import InputError, MayaBatchError
 from maya_batch.job import Job
 from maya_batch.manifest.record import place
 from maya_batch.planning import Planner, format_findings
-from maya_batch.running import replanning, settings
-from maya_batch.running.backlog import redo_round
-from maya_batch.running.spool import Spool
+from maya_batch.resume import bound_settings, replanning
+from maya_batch.resume.pending import redo_round
+from maya_batch.resume.spool import Spool
 from maya_batch.wording import counted, listed, printable
 
 
 @dataclass(frozen=True)
-class Opened:
+class OpenedJob:
     """A corpus that is ready to be worked on."""
 
     job: Job
@@ -37,7 +37,7 @@ class Opened:
 
 def open_job(
     job: Job, prepare: Callable[[Job], Setup], say: Callable[[str], None], run: ExitStack
-) -> Opened:
+) -> OpenedJob:
     """Create or resume the corpus of `job`. The run counts as alive until `run` is closed."""
     assert job.output
     layout = Layout.at(job.output)
@@ -54,7 +54,7 @@ def open_job(
             state = opening.install()
             sweep(layout)
             staging = run.enter_context(workspace(layout))
-    return Opened(_as_workers_get_it(job, state), layout, state, opening.ledger, staging)
+    return OpenedJob(_as_workers_get_it(job, state), layout, state, opening.ledger, staging)
 
 
 def _as_workers_get_it(job: Job, state: State) -> Job:
@@ -62,7 +62,7 @@ def _as_workers_get_it(job: Job, state: State) -> Job:
     assert state.work
     fixed = state.work.batch_size_given or not job.dask
     batch_size = state.work.batch_size if fixed else None
-    return replace(settings.resumed(job, state), batch_size=batch_size, voices=())
+    return replace(bound_settings.resumed(job, state), batch_size=batch_size, voices=())
 
 
 def _default_shard_size(shard_seconds: float, row_seconds: float) -> int:
@@ -98,14 +98,14 @@ class _Opening:
             self._setup = self._prepare_again(self._job, stored)
         self._info = family(self._job.model).describe(self._job.model)
         self._planner = Planner(self._job, self._info)
-        self._source = settings.source_key(self._job, self._planner.source_digest())
+        self._source = bound_settings.source_key(self._job, self._planner.source_digest())
         if stored and self._is_current(stored):
-            needs_encoder = settings.uses_speaker_encoder(stored)
+            needs_encoder = bound_settings.uses_speaker_encoder(stored)
         else:
             self._read_source()
             needs_encoder = self._planner.needs_speaker_encoder
         self._say(f"Model: {printable(self._job.model)}. Licence: {self._info.licence}")
-        job = settings.with_speaker_encoder(self._job, needs_encoder)
+        job = bound_settings.with_speaker_encoder(self._job, needs_encoder)
         if not (stored and self._bound):
             self._setup = self._prepare(job)
         elif needs_encoder and SPEAKER_ENCODER not in self._setup.revisions:
@@ -136,15 +136,15 @@ class _Opening:
         return replanning.is_current(self._layout, state.plan, self._source)
 
     def _prepare_again(self, job: Job, state: State) -> Setup:
-        settings.check_settings(self._job, state)
+        bound_settings.check_settings(self._job, state)
         speech_only = replace(job, asr=None, asr_by_lang={})  # the first run tried those
         try:
-            setup = self._prepare(settings.resumed(speech_only, state))
+            setup = self._prepare(bound_settings.resumed(speech_only, state))
         except MayaBatchError as error:
-            if renamed := settings.renamed_parts(self._job, state):
-                raise settings.refusal(self._job, renamed) from error
+            if renamed := bound_settings.renamed_parts(self._job, state):
+                raise bound_settings.refusal(self._job, renamed) from error
             raise
-        settings.check_model(self._job, state, setup)
+        bound_settings.check_model(self._job, state, setup)
         return setup
 
     def _read_source(self) -> Spool:
@@ -161,9 +161,14 @@ class _Opening:
         plan, shard_size = self._first_plan(abandoned)
         job = replace(self._job, precision=setup.precision, shard_size=shard_size)
         model = Model(job.model, self._info.licence, dict(setup.revisions), setup.frame_seconds)
-        work = settings.work_of(job, setup, None)
+        work = bound_settings.work_of(job, setup, None)
         return State(
-            setup.sample_rate, (model,), settings.settings_of(job), plan, work, bool(plan.clips)
+            setup.sample_rate,
+            (model,),
+            bound_settings.settings_of(job),
+            plan,
+            work,
+            bool(plan.clips),
         )
 
     def _first_plan(self, abandoned: State | None) -> tuple[Plan, int]:
@@ -182,16 +187,18 @@ class _Opening:
         return self._job.shard_size or _default_shard_size(self._setup.shard_seconds, row_seconds)
 
     def _resume(self, state: State) -> State:
-        settings.check_settings(self._job, state)
-        settings.check_model(self._job, state, self._setup)
+        bound_settings.check_settings(self._job, state)
+        bound_settings.check_model(self._job, state, self._setup)
         assert state.work
         plan, changes = (state.plan, []) if self._is_current(state) else self._replan(state)
-        job = settings.resumed(self._job, state)
-        work = settings.work_of(job, self._setup, state.work)
-        changes += settings.work_changes(state.work, work)
+        job = bound_settings.resumed(self._job, state)
+        work = bound_settings.work_of(job, self._setup, state.work)
+        changes += bound_settings.work_changes(state.work, work)
         for change in changes:
             self._say(f"Recorded: {change}")
-        if SPEAKER_ENCODER in self._setup.revisions and not settings.uses_speaker_encoder(state):
+        if SPEAKER_ENCODER in self._setup.revisions and not bound_settings.uses_speaker_encoder(
+            state
+        ):
             state = replace(
                 state,
                 models=(replace(state.models[0], revisions=dict(self._setup.revisions)),),
@@ -227,7 +234,7 @@ class _Opening:
             )
         return self._write_plan(state.plan, difference, state.settings["shard_size"]), changes
 
-    def _write_plan(self, old: Plan, difference: replanning.Difference, shard_size: int) -> Plan:
+    def _write_plan(self, old: Plan, difference: replanning.PlanDiff, shard_size: int) -> Plan:
         spool = self._read_source()
         shards = replanning.write_spans(self._layout, old.shards, spool, difference, shard_size)
         skipped = write_skipped(self._layout, spool.skipped(), self._setup.sample_rate)

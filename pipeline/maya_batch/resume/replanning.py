@@ -8,13 +8,13 @@ from maya_batch.corpus.files import atomic_file, unique_name
 from maya_batch.corpus.frozen import read_span
 from maya_batch.corpus.layout import SKIPPED_FILE, Layout
 from maya_batch.corpus.state import Clip, Plan, Span
-from maya_batch.corpus.verify import file_fault
-from maya_batch.running.spool import Spool
+from maya_batch.corpus.verify import file_problem
+from maya_batch.resume.spool import Spool
 from maya_batch.wording import counted, listed
 
 
 @dataclass
-class Difference:
+class PlanDiff:
     """How a manifest differs from the plan. Rows stay in the shard where they were first put."""
 
     added: list[int] = field(default_factory=list)
@@ -39,9 +39,9 @@ class Difference:
         ]
 
 
-def compare(layout: Layout, shards: Sequence[Span], spool: Spool) -> Difference:
+def compare(layout: Layout, shards: Sequence[Span], spool: Spool) -> PlanDiff:
     """Match the spool's rows with those of `shards`, by id."""
-    difference = Difference()
+    difference = PlanDiff()
     placed = bytearray(len(spool.digests))
     for index, span in enumerate(shards):
         numbers, differs = [], False
@@ -60,7 +60,7 @@ def compare(layout: Layout, shards: Sequence[Span], spool: Spool) -> Difference:
 
 
 def write_spans(
-    layout: Layout, old: Sequence[Span], spool: Spool, difference: Difference, shard_size: int
+    layout: Layout, old: Sequence[Span], spool: Spool, difference: PlanDiff, shard_size: int
 ) -> tuple[Span, ...]:
     """The shards after `difference`. New rows go into new shards, so no finished one is touched."""
     spans, added = list(old), difference.added
@@ -79,7 +79,7 @@ def is_current(layout: Layout, plan: Plan, source: str | None) -> bool:
     return (
         source is not None
         and source == plan.source
-        and not (plan.skipped and file_fault(layout.root / SKIPPED_FILE, plan.skipped))
+        and not (plan.skipped and file_problem(layout.root / SKIPPED_FILE, plan.skipped))
         and all(_is_untouched(Path(path), clip) for path, clip in plan.clips.items())
     )
 

@@ -6,7 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from maya_batch.corpus.frozen import digest_of, voice_identity
-from maya_batch.corpus.state import MODEL_PARTS, SETTLED_ONCE, SPEAKER_ENCODER, State, Work
+from maya_batch.corpus.state import (
+    MODEL_PARTS,
+    SETTLED_ONCE,
+    SPEAKER_ENCODER,
+    DeviceSettings,
+    State,
+)
 from maya_batch.engines.base import Sampling, Setup
 from maya_batch.engines.cloning import DEFAULT_SPEAKER_ENCODER
 from maya_batch.errors import InputError
@@ -121,16 +127,16 @@ def resumed(job: Job, state: State) -> Job:
     )
 
 
-def work_of(job: Job, setup: Setup, before: Work | None) -> Work:
+def work_of(job: Job, setup: Setup, before: DeviceSettings | None) -> DeviceSettings:
     """How `job` will run. A default batch size stands for as long as device and memory do."""
     given = job.batch_size is not None
     same_room = before and (before.device, before.memory_gb) == (setup.device, job.memory_gb)
     if before and same_room and not given:
         return before
-    return Work(setup.device, setup.batch_size, given, job.memory_gb)
+    return DeviceSettings(setup.device, setup.batch_size, given, job.memory_gb)
 
 
-def work_changes(before: Work, after: Work) -> list[str]:
+def work_changes(before: DeviceSettings, after: DeviceSettings) -> list[str]:
     """A line for each difference."""
     old: Mapping[str, Any] = vars(before)
     return [

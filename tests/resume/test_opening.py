@@ -12,7 +12,7 @@ from maya_batch.corpus.reader import open_corpus
 from maya_batch.engines import family
 from maya_batch.errors import DeviceMemoryError, InputError, ModelError
 from maya_batch.planning import Planner
-from maya_batch.quality.breaker import BreakerError
+from maya_batch.quality.breaker import CircuitBreakerError
 from maya_batch.running import host, run_job
 from maya_batch.settings import load_job
 from tests.support.runs import (
@@ -198,7 +198,7 @@ def test_disk_space_is_checked_at_the_start(manifest, out, monkeypatch, journal,
 def test_a_job_whose_first_rows_mostly_fail_is_stopped(tmp_path, out):
     rows = [{"id": f"r{n}", "text": "Please REFUSE this."} for n in range(80)]
     manifest = write_rows(tmp_path / "rows.jsonl", rows)
-    with pytest.raises(BreakerError, match="--no-circuit-breaker"):
+    with pytest.raises(CircuitBreakerError, match="--no-circuit-breaker"):
         make(manifest, out, shard_size=10)
     assert 20 <= len(by_id(out, "rejected")) <= 40
     assert make(manifest, out, shard_size=10, circuit_breaker=False).rejected == 80
@@ -210,7 +210,7 @@ def test_a_mac_is_kept_awake_for_as_long_as_the_run_lasts(tmp_path, monkeypatch)
     program.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     monkeypatch.setattr(host.sys, "platform", "darwin")
-    with host.staying_awake():
+    with host.prevent_sleep():
         pid, *flags = wait_for(lambda: called.exists() and called.read_text().split())
         assert is_alive(pid) and flags == ["-i", "-s", "-w", str(os.getpid())]
     assert not is_alive(pid)

@@ -8,9 +8,9 @@ from maya_batch.engines import family
 from maya_batch.engines.base import Sampling, Voice
 from maya_batch.job import Job
 from maya_batch.quality.inspector import Inspector
-from maya_batch.runner import speaking
-from maya_batch.runner.task import Task
 from maya_batch.script import Script
+from maya_batch.synthesis import retry_loop
+from maya_batch.synthesis.task import Task
 from tests.support.runs import TONE, sentence
 
 JOB = Job("", model=f"{TONE}@8000", batch_size=8)
@@ -47,14 +47,14 @@ def speak(texts, inspector, threads):
     )
     engine = Recorded()
     with ThreadPoolExecutor(threads) as pool:
-        shard = speaking.Speaking(Task(JOB, {}, scripts), engine, inspector, pool, pool)
-        shard.speak(lambda seconds: None)
-        return engine, shard.rows()
+        loop = retry_loop.RetryLoop(Task(JOB, {}, scripts), engine, inspector, pool, pool)
+        loop.run(lambda seconds: None)
+        return engine, loop.rows()
 
 
 @pytest.mark.parametrize("group_size", [1, 5])
 def test_retries_join_the_batch_at_yields_that_no_timing_changes(monkeypatch, group_size):
-    monkeypatch.setattr(speaking, "VERDICT_LAG", 6)
+    monkeypatch.setattr(retry_loop, "VERDICT_LAG", 6)
     faults = {0: " Be SILENT ONCE.", 3: " Be SILENT.", 5: " Hit a CAP ONCE."}
     texts = [sentence(n) + faults.get(n % 7, "") for n in range(60)]
     first, rows = speak(texts, Erratic(1, group_size), threads=1)

@@ -14,14 +14,14 @@ from tqdm import tqdm
 from maya_batch.wording import printable
 
 
-class Journal:
+class RunLog:
     """Holds lines back until the run is admitted, so that a refused one touches no file.
 
     Neither a full disk nor a closed terminal makes it raise.
     """
 
-    def __init__(self, *, aloud: bool) -> None:
-        self.aloud = aloud
+    def __init__(self, *, verbose: bool) -> None:
+        self.verbose = verbose
         self._path: Path | None = None
         self._unwritten: list[str] = []
         self._writing = threading.Lock()
@@ -34,7 +34,7 @@ class Journal:
 
     def say(self, text: str, error: BaseException | None = None) -> None:
         """Tell the user. Only the log gets the traceback of `error`."""
-        if self.aloud:
+        if self.verbose:
             with suppress(OSError):
                 tqdm.write("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
         self.note(text, error)

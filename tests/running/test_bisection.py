@@ -3,7 +3,7 @@
 import pytest
 
 from maya_batch.errors import MayaBatchError
-from maya_batch.running import faults
+from maya_batch.running import bisection
 from tests.support.runs import by_id, command, invoke, make, sounds, write_rows
 
 
@@ -33,7 +33,7 @@ def test_a_broken_engine_stops_the_job_and_blames_no_row(manifest, out, monkeypa
 
 
 def test_the_search_for_bad_rows_has_an_end(manifest, out, monkeypatch):
-    monkeypatch.setattr(faults, "MOST_CONDEMNED", 2)
+    monkeypatch.setattr(bisection, "MAX_ENGINE_ERRORS", 2)
     write_rows(manifest, **{f"r{n}": "This will RAISE now." for n in range(5)})
     with pytest.raises(MayaBatchError, match="3 rows of one shard break the engine"):
         make(manifest, out, shard_size=10)

@@ -13,64 +13,67 @@ from typing import Any
 from maya_batch.corpus.receipts import staged_file
 from maya_batch.engines.base import Setup
 from maya_batch.job import Job
-from maya_batch.runner import shard
-from maya_batch.runner.shard import Runner
-from maya_batch.runner.task import Made, Task
+from maya_batch.synthesis.synthesiser import Synthesiser, prepare_models
+from maya_batch.synthesis.task import Task, TaskResult
 from maya_batch.workers.base import POLL_SECONDS, stall_message
 
 
 def prepare(job: Job) -> Setup:
     """`Workers.prepare`, as a Dask task."""
-    return _resident().thread.submit(shard.prepare, job).result()
+    return _engine_thread().thread.submit(prepare_models, job).result()
 
 
-def speak(task: Task) -> tuple[Made, dict[str, bytes]]:
+def run_task(task: Task) -> tuple[TaskResult, dict[str, bytes]]:
     """Make `task`, and return its parquet files by kind, as there may be no shared disk."""
     from distributed import get_worker
 
     with tempfile.TemporaryDirectory(dir=get_worker().local_directory) as name:
         folder = Path(name)
-        made = _resident().speak(task, folder).result()
-        return made, {kind: staged_file(folder, kind).read_bytes() for kind in made.written.files}
+        result = _engine_thread().run_task(task, folder).result()
+        return result, {
+            kind: staged_file(folder, kind).read_bytes() for kind in result.staged.files
+        }
 
 
-class _Resident:
+class _EngineThread:
     """Dask calls from many threads, and an engine belongs to the one that loaded it."""
 
     def __init__(self) -> None:
         self.thread = ThreadPoolExecutor(1, "engine")
-        self._runner = Runner()
+        self._synthesiser = Synthesiser()
         self._loaded_for: Any = None
 
-    def speak(self, task: Task, folder: Path) -> Future[Made]:
+    def run_task(self, task: Task, folder: Path) -> Future[TaskResult]:
         """End the process if the engine stalls: Dask then restarts it and moves the task."""
-        beat, silence, speaking = threading.Event(), 0.0, False
-        spoken = self.thread.submit(self._speak, task, folder, beat)
+        heartbeat, silence, speaking = threading.Event(), 0.0, False
+        spoken = self.thread.submit(self._run_on_thread, task, folder, heartbeat)
         while wait([spoken], POLL_SECONDS).not_done:
-            if beat.is_set():
-                beat.clear()
+            if heartbeat.is_set():
+                heartbeat.clear()
                 silence, speaking = 0.0, True
             elif speaking and (silence := silence + POLL_SECONDS) >= task.job.stall_seconds:
                 logging.getLogger(__name__).error(stall_message(task.job.stall_seconds))
                 os._exit(1)
         return spoken.result()
 
-    def _speak(self, task: Task, folder: Path, beat: threading.Event) -> Future[Made]:
+    def _run_on_thread(
+        self, task: Task, folder: Path, heartbeat: threading.Event
+    ) -> Future[TaskResult]:
         wanted = replace(task.job, stall_seconds=0), task.revisions
         if wanted != self._loaded_for:
-            self._runner.close()
-            self._runner, self._loaded_for = Runner(), wanted
-        return self._runner.speak(task, folder, lambda _: beat.set())
+            self._synthesiser.close()
+            self._synthesiser, self._loaded_for = Synthesiser(), wanted
+        return self._synthesiser.run_task(task, folder, lambda _: heartbeat.set())
 
 
 _CREATING = threading.Lock()
 
 
-def _resident() -> _Resident:
+def _engine_thread() -> _EngineThread:
     with _CREATING:
         return _one_per_process()
 
 
 @functools.cache
-def _one_per_process() -> _Resident:
-    return _Resident()
+def _one_per_process() -> _EngineThread:
+    return _EngineThread()

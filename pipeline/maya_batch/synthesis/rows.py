@@ -65,39 +65,39 @@ def spoken_row(
 ) -> Row:
     """The row for the last attempt at each piece of `script`, first admitted at `started`."""
     finished = max(attempt.finished for attempt in attempts)
-    said = _within_limit(attempts, job.max_frames, setup) if job.max_frames else attempts
-    pcm, starts = _join(said, round(job.gap_seconds * setup.sample_rate))
+    kept = _within_limit(attempts, job.max_frames, setup) if job.max_frames else attempts
+    pcm, starts = _join(kept, round(job.gap_seconds * setup.sample_rate))
     start_seconds = [start / setup.sample_rate for start in starts]
-    texts = [attempt.piece.text for attempt in said]
-    row = unspoken_row(script, job, _problem(said))
-    row |= row_columns(texts, start_seconds, [attempt.verdict for attempt in said])
+    texts = [attempt.piece.text for attempt in kept]
+    row = unspoken_row(script, job, _problem(kept))
+    row |= row_columns(texts, start_seconds, [attempt.verdict for attempt in kept])
     row |= {
         "duration_seconds": len(pcm) / setup.sample_rate,
-        "stop_reason": _stop_reason(said),
+        "stop_reason": _stop_reason(kept),
         "pieces": [
             _piece(attempt, start, setup.sample_rate)
-            for attempt, start in zip(said, starts, strict=True)
+            for attempt, start in zip(kept, starts, strict=True)
         ],
         "generation_seconds": finished - started,
     }
-    if len(said) < len(attempts):
+    if len(kept) < len(attempts):
         row["spoken_text"] = " ".join(texts)
     if len(pcm):
         row["audio"] = {"bytes": encode_flac(pcm, setup.sample_rate), "path": _file_name(script)}
-    if job.keep_codes and (codes := [a.codes for a in said if a.codes is not None and a.frames]):
+    if job.keep_codes and (codes := [a.codes for a in kept if a.codes is not None and a.frames]):
         row["codes"] = np.concatenate(codes)
     return row
 
 
 def _within_limit(attempts: Sequence[Attempt], frames: int, setup: Setup) -> list[Attempt]:
     """The pieces that fit in `frames`. The last is cut, and marked, when more was to follow."""
-    said: list[Attempt] = []
+    kept: list[Attempt] = []
     for attempt in attempts:
         if attempt.frames > frames or (attempt.frames == frames and attempt is not attempts[-1]):
-            return [*said, _cut(attempt, frames, setup)]
-        said.append(attempt)
+            return [*kept, _cut(attempt, frames, setup)]
+        kept.append(attempt)
         frames -= attempt.frames
-    return said
+    return kept
 
 
 def _cut(attempt: Attempt, frames: int, setup: Setup) -> Attempt:

@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from maya_batch.corpus.writer import Written
+from maya_batch.corpus.writer import StagedShard
+from maya_batch.errors import MayaBatchError
 from maya_batch.job import Job
 from maya_batch.script import Script
 
@@ -19,15 +20,15 @@ class Task:
     scripts: tuple[Script, ...]
     first_attempts: Mapping[str, int] = field(default_factory=dict)
     """By id, for rejected rows that get fresh attempts. Other rows start at 0."""
-    condemned: Mapping[str, str] = field(default_factory=dict)
+    engine_errors: Mapping[str, str] = field(default_factory=dict)
     """By id, the problem of each row that breaks the engine and so is rejected unspoken."""
 
 
 @dataclass(frozen=True)
-class Made:
+class TaskResult:
     """A task's staged files, and what making them took."""
 
-    written: Written
+    staged: StagedShard
     problems: tuple[str | None, ...] = ()
     """Of each row, in order."""
     device: str | None = None
@@ -37,10 +38,17 @@ class Made:
     figures: Mapping[str, float] = field(default_factory=dict)
 
 
-class Fault(Exception):
+class TaskError(Exception):
     """A task raised, crashed its process or stalled. One of its rows may be to blame."""
 
 
-def describe(error: BaseException) -> str:
-    """`KeyError: 'x'`, on one line."""
+def format_error(error: BaseException) -> str:
+    """The error's type and message on one line: `KeyError: 'x'`."""
     return f"{type(error).__name__}: {' '.join(str(error).split())[:300]}"
+
+
+def as_task_error(error: BaseException) -> MayaBatchError | TaskError:
+    """Wrap an unexpected error in a `TaskError`. Our own errors pass as they are."""
+    if isinstance(error, MayaBatchError | TaskError):
+        return error
+    return TaskError(format_error(error))

@@ -1,1 +1,0 @@
-"""One shard: synthesise, check, retry, write."""

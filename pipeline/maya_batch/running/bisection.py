@@ -1,0 +1,131 @@
+"""Gets a task past a row that breaks the engine, and tells such a row from a broken engine."""
+
+import shutil
+import threading
+from collections import Counter
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from maya_batch.corpus.receipts import staging_folder
+from maya_batch.engines.base import Sampling, Tick
+from maya_batch.errors import MayaBatchError
+from maya_batch.script import Script
+from maya_batch.synthesis.task import Task, TaskError, TaskResult
+from maya_batch.wording import counted, quoted
+from maya_batch.workers.base import POLL_SECONDS, Worker
+
+ENGINE_ERROR = "engine_error"
+"""The kind of problem that a row has when it breaks the engine."""
+
+MAX_ENGINE_ERRORS = 20
+"""In one shard. Beyond that the fault is hardly in the rows."""
+
+_MOST_FAILURES = 4
+_BISECT_STALL_SECONDS = 60.0  # while narrowing down; the row that is blamed gets the full time
+_PROBE_TEXT = "This is a short test."
+
+
+class TaskRetrier:
+    """One worker's attempts at one task."""
+
+    def __init__(
+        self,
+        worker: Worker,
+        workspace: Path,
+        bisecting: threading.Lock,
+        tick: Tick,
+        report: Callable[[str, TaskError | None], None],
+    ) -> None:
+        self._worker = worker
+        self._workspace = workspace
+        self._bisecting = bisecting
+        self._tick = tick
+        self._report = report
+
+    def run(self, task: Task) -> tuple[Path, Future[TaskResult]]:
+        """`Worker.run_task` into a new folder. Rows that fail alone come back rejected.
+
+        A first fault is taken for bad luck, so a killed worker changes nothing in the result.
+        """
+        failures = 0
+        while True:
+            try:
+                return self._attempt(task, self._tick)
+            except TaskError as error:
+                failures += 1
+                if failures == _MOST_FAILURES:
+                    raise MayaBatchError(
+                        f"A shard keeps failing, though no row fails alone: {error}. "
+                        "If memory is short, lower --batch-size or --workers and run again."
+                    ) from error
+                step = "Trying again" if failures == 1 else "Looking for a row that causes it"
+                self._report(f"{error}. {step}.", error)
+                if failures > 1:
+                    with self._bisecting_alone():
+                        task = self._bisect(task, error)
+
+    @contextmanager
+    def _bisecting_alone(self) -> Iterator[None]:
+        """Tasks share a Dask worker's fate, so one search could get another's rows blamed."""
+        while not self._bisecting.acquire(timeout=POLL_SECONDS):
+            self._tick(0.0)
+        try:
+            yield
+        finally:
+            self._bisecting.release()
+
+    def _bisect(self, task: Task, error: TaskError) -> Task:
+        """`task` with the rows to blame condemned, found by halving."""
+        suspects = tuple(script for script in task.scripts if script.id not in task.engine_errors)
+        if not suspects or self._try_alone(task, (_probe_script(suspects),)):
+            raise MayaBatchError(
+                f"The engine fails whatever it is asked to say: {error}"
+            ) from error
+        engine_errors, groups = dict(task.engine_errors), [suspects]
+        while groups:
+            group = groups.pop()
+            if len(group) > 1:
+                halves = group[len(group) // 2 :], group[: len(group) // 2]
+                groups += [
+                    half for half in halves if self._try_alone(_with_short_timeout(task), half)
+                ]
+            elif alone := self._try_alone(task, group):
+                self._report(f"Row {quoted(group[0].id)} breaks the engine, and is rejected.", None)
+                engine_errors[group[0].id] = f"{ENGINE_ERROR}: {alone}"
+            if len(engine_errors) > MAX_ENGINE_ERRORS:
+                raise MayaBatchError(
+                    f"{counted(len(engine_errors), 'row')} of one shard break the engine: {error}"
+                ) from error
+        return replace(task, engine_errors=engine_errors)
+
+    def _try_alone(self, task: Task, scripts: tuple[Script, ...]) -> TaskError | None:
+        """Speak `scripts` by themselves, only to see what happens."""
+        try:
+            folder, future = self._attempt(
+                replace(task, scripts=scripts), lambda _: self._tick(0.0)
+            )
+            future.result()
+        except TaskError as error:
+            return error
+        shutil.rmtree(folder)
+        return None
+
+    def _attempt(self, task: Task, tick: Tick) -> tuple[Path, Future[TaskResult]]:
+        folder = staging_folder(self._workspace)
+        return folder, self._worker.run_task(task, folder, tick)
+
+
+def _with_short_timeout(task: Task) -> Task:
+    seconds = min(task.job.stall_seconds, _BISECT_STALL_SECONDS)
+    return replace(task, job=replace(task.job, stall_seconds=seconds))
+
+
+def _probe_script(scripts: tuple[Script, ...]) -> Script:
+    """A plain sentence, in the voice that most of `scripts` have."""
+    voice, lang = Counter((script.voice, script.lang) for script in scripts).most_common(1)[0][0]
+    return Script(
+        "test", _PROBE_TEXT, _PROBE_TEXT, lang, voice, 0, (_PROBE_TEXT,), Sampling(), "{}", 0
+    )

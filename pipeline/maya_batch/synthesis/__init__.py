@@ -1,0 +1,1 @@
+"""Runs a task inside a worker: speak, check, retry, write."""
