@@ -18,9 +18,9 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
 
+from maya_batch.corpus.tally import problem_kind
 from maya_batch.job import Job
 from maya_batch.quality.inspector import Inspector
-from maya_batch.quality.verdict import kind_of
 from maya_batch.text.normalise import normalise
 from tests.support.speech import DAMAGE, RATE, join_errors, say
 
@@ -48,7 +48,7 @@ def copies(lines):
 
 
 def tally(verdicts):
-    kinds = Counter(kind_of(verdict.problem) for verdict in verdicts if verdict.problem)
+    kinds = Counter(problem_kind(verdict.problem) for verdict in verdicts if verdict.problem)
     which = ", ".join(f"`{kind}` {count}" for kind, count in kinds.most_common())
     return f"{kinds.total() / len(verdicts):.1%}" + (f" ({which})" if which else "")
 

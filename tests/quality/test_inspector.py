@@ -8,10 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
+from maya_batch.corpus.tally import problem_kind
 from maya_batch.engines.base import Piece, Speech, Voice, Word
 from maya_batch.job import Job
 from maya_batch.quality.inspector import Inspector, row_columns, unchecked_notice
-from maya_batch.quality.verdict import Verdict, kind_of
+from maya_batch.quality.verdict import Verdict
 from maya_batch.text.languages import LANGS
 from maya_batch.text.length import FRAME_SECONDS, expected_frames
 from tests.support.speech import DAMAGE, RATE, say
@@ -29,7 +30,7 @@ def made(audio, text=SENTENCE, lang="en", stop_reason="end"):
 
 def fault(speech, **settings):
     problem = Inspector(Job("", **settings), RATE).inspect([speech])[0].problem
-    return problem and kind_of(problem)
+    return problem and problem_kind(problem)
 
 
 def paused(seconds, level=0.0):

@@ -1,13 +1,13 @@
 """The columns of a corpus, format version 1. Every shard has all of them, with the same types."""
 
 import json
-from dataclasses import fields
 
 import pyarrow as pa
 
-from maya_batch.quality.verdict import Signals
-
 FORMAT_VERSION = 1
+
+_SIGNALS = ("level_db", "longest_silence_seconds", "clipped_fraction", "rate_ratio", "tail_repeat")
+"""The measurements that are stored. A check may take others without changing the format."""
 
 _SPAN = [("start_seconds", pa.float64()), ("end_seconds", pa.float64())]
 _PIECE = pa.struct(
@@ -18,7 +18,7 @@ _PIECE = pa.struct(
         ("stop_reason", pa.string()),
         ("seed", pa.int64()),
         ("attempt", pa.int32()),
-        ("signals", pa.struct([(signal.name, pa.float64()) for signal in fields(Signals)])),
+        ("signals", pa.struct([(name, pa.float64()) for name in _SIGNALS])),
         ("cer", pa.float64()),
     ]
 )

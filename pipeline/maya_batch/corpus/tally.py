@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from maya_batch.quality.verdict import kind_of
-
 
 @dataclass
 class Tally:
@@ -31,7 +29,7 @@ class Tally:
             _add(self.stop_reasons, {row["stop_reason"]: 1})
         if row["problem"] is not None:
             self.rejected += 1
-            _add(self.problems, {kind_of(row["problem"]): 1})
+            _add(self.problems, {problem_kind(row["problem"]): 1})
             return
         self.rows += 1
         self.audio_seconds += row["duration_seconds"]
@@ -50,6 +48,11 @@ class Tally:
                 else:
                     totals[name] += value
         return cls(**totals)
+
+
+def problem_kind(problem: str) -> str:
+    """The word that a row's `problem` starts with, such as `dead_air`."""
+    return problem.partition(":")[0]
 
 
 def add_up(figures: Iterable[Mapping[str, float]]) -> dict[str, float]:

@@ -28,7 +28,7 @@ from maya_batch.exporting.options import ExportOptions
 from maya_batch.exporting.render import Renderer
 from maya_batch.exporting.selection import Selection
 from maya_batch.exporting.summary import ExportSummary
-from maya_batch.quality.verdict import says_it_all
+from maya_batch.quality.verdict import is_complete
 from maya_batch.wording import listed, printable
 
 _DISK_FAULTS = (OSError, sqlite3.OperationalError, soundfile.LibsndfileError)
@@ -48,7 +48,7 @@ class _Written:
         self.clips[sample.clip.split] += 1
         self.seconds[sample.clip.split] += sample.record["duration_seconds"]
         self.held_back += sample.held_back
-        self.cut_short += not says_it_all(sample.clip.stop_reason)
+        self.cut_short += not is_complete(sample.clip.stop_reason)
         self.digest.update(json_line([sample.clip.split, sample.record]).encode() + sample.audio)
 
 

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
+from maya_batch.corpus.tally import problem_kind
 from maya_batch.errors import MayaBatchError
-from maya_batch.quality.verdict import kind_of
 
 FEWEST_ROWS = 20
 WATCHED_ROWS = 200
@@ -27,8 +27,8 @@ class CircuitBreaker:
         self._rows += 1
         if problem is None or self._rows > WATCHED_ROWS:
             return
-        self._failures[kind_of(problem)] += 1
-        self._examples.setdefault(kind_of(problem), problem)
+        self._failures[problem_kind(problem)] += 1
+        self._examples.setdefault(problem_kind(problem), problem)
         failed = self._failures.total()
         if failed >= FEWEST_ROWS and 2 * failed > self._rows:
             raise CircuitBreakerError(self._message())

@@ -10,7 +10,7 @@ from maya_batch.quality import limits, signals
 from maya_batch.quality.asr.base import Clip
 from maya_batch.quality.asr.listener import GROUP_SIZE, Hearing, Listener, recogniser_names
 from maya_batch.quality.asr.loading import load_recogniser
-from maya_batch.quality.verdict import Verdict, says_it_all
+from maya_batch.quality.verdict import Verdict, is_complete
 
 
 def uses_recogniser(job: Job) -> bool:
@@ -67,7 +67,7 @@ class Inspector:
 
     def _add_hearing(self, verdict: Verdict, speech: Speech, hearing: Hearing) -> Verdict:
         verdict = replace(verdict, asr_text=hearing.text, cer=hearing.errors.rate)
-        if verdict.problem or not says_it_all(speech.stop_reason):
+        if verdict.problem or not is_complete(speech.stop_reason):
             return verdict
         chosen = self._job.max_cer_by_lang.get(speech.piece.lang, self._job.max_cer)
         problem = limits.transcript_problem(hearing.errors, speech.piece.lang, chosen)

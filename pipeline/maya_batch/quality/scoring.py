@@ -17,7 +17,7 @@ from maya_batch.quality.asr.base import Clip
 from maya_batch.quality.asr.listener import GROUP_SIZE, Hearing, Listener
 from maya_batch.quality.histogram import Histogram
 from maya_batch.quality.inspector import row_columns
-from maya_batch.quality.verdict import Verdict, says_it_all
+from maya_batch.quality.verdict import Verdict, is_complete
 
 _HEADROOM = 0.15
 _ROUND_TO = 0.05
@@ -89,7 +89,7 @@ def _clips(row: Row) -> list[Clip]:
 def _verdict(hearing: Hearing | None, stop_reason: str) -> Verdict:
     if hearing is None:
         return Verdict()
-    words = hearing.words if says_it_all(stop_reason) else None
+    words = hearing.words if is_complete(stop_reason) else None
     return Verdict(asr_text=hearing.text, cer=hearing.errors.rate, words=words)
 
 

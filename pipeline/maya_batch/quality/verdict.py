@@ -7,7 +7,7 @@ from maya_batch.engines.base import CUT_STOPS, Word
 
 @dataclass(frozen=True)
 class Signals:
-    """The always-on measurements of a piece, stored with it."""
+    """The always-on measurements of a piece. Those that `corpus.schema` names are stored."""
 
     level_db: float
     longest_silence_seconds: float
@@ -45,11 +45,6 @@ class Verdict:
     words: tuple[Word, ...] | None = None
 
 
-def says_it_all(stop_reason: str) -> bool:
+def is_complete(stop_reason: str) -> bool:
     """False for audio that was cut, which may not hold all of its text."""
     return stop_reason != "max_frames" and stop_reason not in CUT_STOPS
-
-
-def kind_of(problem: str) -> str:
-    """The word that a problem starts with, such as `dead_air`, for counting problems alike."""
-    return problem.partition(":")[0]

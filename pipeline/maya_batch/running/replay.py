@@ -13,9 +13,9 @@ from maya_batch.corpus.frozen import read_span, thaw
 from maya_batch.corpus.layout import REJECTED, Layout
 from maya_batch.corpus.reader import Corpus, read_rows
 from maya_batch.corpus.receipts import Receipt, staged_file
+from maya_batch.corpus.tally import problem_kind
 from maya_batch.errors import InputError, MayaBatchError
 from maya_batch.job import Job
-from maya_batch.quality.verdict import kind_of
 from maya_batch.resume.bound_settings import check_model, job_of
 from maya_batch.running.bisection import ENGINE_ERROR
 from maya_batch.synthesis.task import Task, TaskError
@@ -99,7 +99,9 @@ def _engine_errors(corpus: Corpus, receipt: Receipt) -> dict[str, str]:
     if REJECTED not in receipt.files:
         return {}
     rows = read_rows(corpus.ledger.location(receipt, REJECTED), ["id", "problem"])
-    return {row["id"]: row["problem"] for row in rows if kind_of(row["problem"]) == ENGINE_ERROR}
+    return {
+        row["id"]: row["problem"] for row in rows if problem_kind(row["problem"]) == ENGINE_ERROR
+    }
 
 
 def _sample_digests(files: Iterable[Path]) -> dict[str, bytes | None]:

@@ -1,8 +1,8 @@
 import pytest
 
+from maya_batch.corpus.tally import problem_kind
 from maya_batch.quality.asr.compare import count_errors, spoken_letters
 from maya_batch.quality.limits import transcript_problem
-from maya_batch.quality.verdict import kind_of
 
 TEXT = "The gardener trimmed the roses with great care."
 
@@ -48,4 +48,4 @@ def test_indic_vowel_signs_count():
 )
 def test_which_transcripts_fail(text, heard, chosen, kind):
     problem = transcript_problem(errors(text, heard), "en", chosen)
-    assert (problem and kind_of(problem)) == kind
+    assert (problem and problem_kind(problem)) == kind

@@ -5,9 +5,9 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from maya_batch.corpus.tally import problem_kind
 from maya_batch.engines.base import Word
 from maya_batch.quality.asr import ctc
-from maya_batch.quality.verdict import kind_of
 from tests.support.speech import (
     DAMAGE,
     RATE,
@@ -33,7 +33,7 @@ def test_good_speech_passes_and_cut_or_wrong_speech_fails(model):
     good, *bad = listening_inspector(model).inspect([clean, cut, wrong])
     assert (good.problem, good.cer) == (None, 0)
     assert ("50" if model == WHISPER else "FIFTY") in good.asr_text
-    assert all(kind_of(verdict.problem) in ("cer", "unfinished") for verdict in bad)
+    assert all(problem_kind(verdict.problem) in ("cer", "unfinished") for verdict in bad)
     assert all(verdict.asr_text and verdict.words is None for verdict in bad)
 
 
@@ -63,7 +63,7 @@ def test_whisper_hears_a_piece_over_thirty_seconds_to_its_end():
     speech = with_text(replace(first, audio=audio), f"{SENTENCE} {last.piece.text}")
     (verdict,) = listening_inspector(WHISPER).inspect([speech])
     assert "counted" in verdict.asr_text.lower() and "fall" in verdict.asr_text.lower()
-    assert kind_of(verdict.problem) == "dead_air"
+    assert problem_kind(verdict.problem) == "dead_air"
 
 
 @pytest.mark.parametrize("gap_seconds", [0, 0.4])

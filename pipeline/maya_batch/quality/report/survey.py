@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from itertools import chain, islice, zip_longest
 
 from maya_batch.corpus.reader import Corpus, Row, ShardFile
+from maya_batch.corpus.tally import problem_kind
 from maya_batch.quality import limits
 from maya_batch.quality.histogram import Histogram
 from maya_batch.quality.scores import scored_shard
-from maya_batch.quality.verdict import kind_of
 from maya_batch.seeds import stable_hash
 
 PICKS = 20
@@ -93,8 +93,8 @@ class Survey:
         language = self.languages[row["lang"] or "none"]
         if row["problem"] is not None:
             language.rejected += 1
-            self.problems[kind_of(row["problem"])] += 1
-            self._rejected[kind_of(row["problem"])].offer(lot, pick)
+            self.problems[problem_kind(row["problem"])] += 1
+            self._rejected[problem_kind(row["problem"])].offer(lot, pick)
             return
         language.kept += 1
         language.seconds += row["duration_seconds"]

@@ -1,0 +1,77 @@
+"""Which parts of the package may import which. Imports inside functions count too."""
+
+import ast
+from collections import defaultdict
+from graphlib import CycleError, TopologicalSorter
+from importlib.util import resolve_name
+from pathlib import Path
+
+import pytest
+
+import maya_batch
+
+
+def imports_in(root):
+    """Each (importer, imported) pair of modules within the package at `root`."""
+    files = {
+        ".".join(path.relative_to(root.parent).with_suffix("").parts): path
+        for path in root.rglob("*.py")
+    }
+
+    def module(name):
+        return next((each for each in (name, f"{name}.__init__") if each in files), None)
+
+    for importer, path in files.items():
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.Import):
+                found = [module(alias.name) for alias in node.names]
+            elif isinstance(node, ast.ImportFrom):
+                source = "." * node.level + (node.module or "")
+                source = resolve_name(source, importer.rpartition(".")[0])
+                found = [module(f"{source}.{alias.name}") or module(source) for alias in node.names]
+            else:
+                continue
+            yield from ((importer, imported) for imported in found if imported)
+
+
+def find_cycle(imports):
+    """A cycle among the modules and subpackages of any one package, or None."""
+    graph = defaultdict(set)
+    for pair in imports:
+        one, other = (name.split(".") for name in pair)
+        if one != other:
+            depth = next(n for n, part in enumerate(one, 1) if part != other[n - 1])
+            graph[".".join(one[:depth])].add(".".join(other[:depth]))
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return error.args[1]
+    return None
+
+
+@pytest.fixture(scope="module")
+def imports():
+    return list(imports_in(Path(maya_batch.__file__).parent))
+
+
+def imported_by(imports, *packages):
+    names = (tuple(name.removeprefix("maya_batch.") for name in pair) for pair in imports)
+    return {imported for importer, imported in names if importer.split(".")[0] in packages}
+
+
+def test_no_imports_form_a_cycle(imports):
+    assert ("maya_batch.cli.run", "maya_batch.running.__init__") in imports
+    assert find_cycle(imports) is None
+
+
+def test_a_cycle_of_packages_is_found_even_where_no_modules_form_one(tmp_path):
+    sources = {"a/x": "from p.b import y", "b/y": "", "b/z": "def f(): from ..a.x import g"}
+    for name, source in sources.items():
+        (tmp_path / "p" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "p" / f"{name}.py").write_text(source)
+    assert set(find_cycle(imports_in(tmp_path / "p"))) == {"p.a", "p.b"}
+
+
+def test_the_stored_format_depends_on_no_check_and_no_model(imports):
+    used = imported_by(imports, "corpus")
+    assert {name for name in used if name.startswith(("quality", "engines"))} == {"engines.base"}
