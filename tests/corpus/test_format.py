@@ -1,6 +1,7 @@
 """What readers find in a corpus."""
 
 import hashlib
+from dataclasses import make_dataclass
 
 import numpy as np
 import pyarrow.parquet as pq
@@ -9,6 +10,8 @@ import yaml
 
 from maya_batch.corpus import writer
 from maya_batch.corpus.audio import decode, encode_flac, to_pcm
+from maya_batch.quality import signals
+from maya_batch.quality.verdict import Signals
 from tests.support.runs import by_id, make, write_rows
 
 
@@ -74,3 +77,11 @@ def test_flac_keeps_every_16_bit_value_and_clips_the_rest():
 def test_flac_refuses_what_is_no_audio(samples):
     with pytest.raises(ValueError, match="audio"):
         encode_flac(np.array(samples, np.float32), 16000)
+
+
+def test_a_new_measurement_leaves_the_stored_columns_as_they_are(manifest, tmp_path, monkeypatch):
+    wider = make_dataclass("Signals", [("pitch_hz", float, 100.0)], bases=(Signals,), frozen=True)
+    before = make(manifest, tmp_path / "before").output
+    monkeypatch.setattr(signals, "Signals", wider)
+    after = make(manifest, tmp_path / "after").output
+    assert by_id(after)["r0"]["pieces"] == by_id(before)["r0"]["pieces"]

@@ -84,7 +84,8 @@ def test_the_mixed_corpus_resumes_to_what_its_own_release_made(mixed, tmp_path):
     assert contents(out) == EXPECTED["rows"]
     assert exported(out, tmp_path / "export") == EXPECTED["clips"]
     assert list(verify(open_corpus(out))) == []
-    assert json.loads(invoke("status", out, "--json").stdout)["changes"] == []
+    state = open_corpus(out).state
+    assert (state.history, state.plan.source) == ((), "e2d81459d7b952e67287befe")
 
 
 def test_the_mixed_corpus_grows_with_no_row_counted_as_changed(mixed):

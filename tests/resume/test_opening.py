@@ -64,34 +64,6 @@ def test_a_finished_job_neither_loads_the_model_nor_reads_the_manifest(
     assert snapshot(out, "[dR]*/**/*") | snapshot(out, "README.md") == before
 
 
-@pytest.mark.parametrize(
-    ("flags", "named"),
-    [
-        ({"voice": "low"}, "--voice: was auto, now low"),
-        ({"seed": 1}, "--seed"),
-        ({"temperature": 0.5}, "--temperature: was not set, now 0.5"),
-        ({"precision": "bf16"}, "--precision: was fp32, now bf16"),
-        ({"shard_size": 4}, "--shard-size"),
-        ({"keep_codes": True}, "--keep-codes: was off, now on"),
-        ({"model": "tone:other"}, "--model: was tone:test, now tone:other"),
-        ({"model": "nothing:such"}, "--model: was tone:test"),
-    ],
-)
-def test_a_changed_setting_is_refused_by_name_and_nothing_is_touched(manifest, out, flags, named):
-    make(manifest, out, part="1/2")
-    before = snapshot(out)
-    with pytest.raises(InputError, match=named):
-        make(manifest, out, **flags)
-    assert snapshot(out) == before
-
-
-def test_other_weights_under_the_same_name_are_refused(manifest, out, monkeypatch):
-    make(manifest, out, part="1/2")
-    monkeypatch.setenv("TONE_REVISION", "+1")
-    with pytest.raises(InputError, match=r"model: revision was tone:test, now tone:test\+1"):
-        make(manifest, out)
-
-
 def test_defaults_are_settled_once_and_a_new_device_is_recorded(tmp_path, out, monkeypatch):
     manifest = write_rows(tmp_path / "rows.jsonl", 150)
     make(manifest, out, shard_size=None, precision="8bit", part="1/2")

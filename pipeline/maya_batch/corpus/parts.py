@@ -6,8 +6,8 @@ from typing import Any
 
 from maya_batch.corpus.reader import Corpus
 from maya_batch.corpus.receipts import Receipt
-from maya_batch.corpus.state import MODEL_PARTS, SETTLED_ONCE
 from maya_batch.errors import InputError
+from maya_batch.settings.table import FIXED_DEFAULT, LATE_REVISION, REVISION, keys_with
 
 
 @dataclass
@@ -54,7 +54,7 @@ def _are_parts(one: Corpus, other: Corpus) -> bool:
         return False
     differences = [
         f"--{key.replace('_', '-')} {one.settings.get(key)} and {other.settings.get(key)}"
-        for key in SETTLED_ONCE
+        for key in keys_with(FIXED_DEFAULT)
         if one.settings.get(key) != other.settings.get(key)
     ]
     same_precision = one.settings.get("precision") == other.settings.get("precision")
@@ -72,7 +72,7 @@ def _are_parts(one: Corpus, other: Corpus) -> bool:
 
 
 def _recipe(corpus: Corpus) -> tuple[Any, ...]:
-    ignored = (*SETTLED_ONCE, *MODEL_PARTS)
+    ignored = keys_with(FIXED_DEFAULT, REVISION, LATE_REVISION)
     settings = {key: value for key, value in corpus.settings.items() if key not in ignored}
     return settings, [model.revisions for model in corpus.state.models], corpus.sample_rate
 

@@ -13,12 +13,6 @@ from maya_batch.errors import InputError
 SPEAKER_ENCODER = "speaker_encoder"
 """The one part of a model that a corpus may gain, with the first rows that need it."""
 
-MODEL_PARTS = ("model", "codec", SPEAKER_ENCODER)
-"""Settings that bind by their revisions, not their names, so that a folder of weights may move."""
-
-SETTLED_ONCE = ("precision", "shard_size")
-"""Left out, these take the device's default in a new corpus and the recorded value in an old."""
-
 
 @dataclass(frozen=True)
 class FileRecord:

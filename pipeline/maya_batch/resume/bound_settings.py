@@ -7,8 +7,6 @@ from typing import Any
 
 from maya_batch.corpus.frozen import digest_of, voice_identity
 from maya_batch.corpus.state import (
-    MODEL_PARTS,
-    SETTLED_ONCE,
     SPEAKER_ENCODER,
     DeviceSettings,
     State,
@@ -18,21 +16,16 @@ from maya_batch.engines.cloning import DEFAULT_SPEAKER_ENCODER
 from maya_batch.errors import InputError
 from maya_batch.job import Job
 from maya_batch.settings import SAMPLING_KEYS
+from maya_batch.settings.table import FIXED, FIXED_DEFAULT, LATE_REVISION, REVISION, ROWS, keys_with
 from maya_batch.wording import printable
-
-_BOUND = (
-    *("split", "config", "text_column", "id_column", "lang_column", "voice_column"),
-    *("pass_through", "lang", "voice", "clone_mode", "instruction", "takes", "normalize", "seed"),
-    *SAMPLING_KEYS,
-    *("max_frames", "piece_seconds", "gap_seconds", "keep_codes", "retries", "checks"),
-    *("asr", "max_cer", "asr_by_lang", "max_cer_by_lang"),
-)
 
 
 def settings_of(job: Job) -> dict[str, Any]:
     """The settings that decide a corpus's rows and audio, as they are stored."""
     values = vars(job) | vars(job.sampling)
-    settings = {key: values[key] for key in (*MODEL_PARTS, *SETTLED_ONCE, *_BOUND)}
+    settings = {
+        key: values[key] for key in keys_with(REVISION, LATE_REVISION, FIXED_DEFAULT, FIXED)
+    }
     stored: dict[str, Any] = json.loads(json.dumps(settings, default=dict))
     return stored
 
@@ -61,8 +54,9 @@ def source_key(job: Job, source_digest: str | None) -> str | None:
     """A digest of all that planning reads, apart from the clips that rows name."""
     if source_digest is None:
         return None
-    settings = {key: value for key, value in settings_of(job).items() if key not in SETTLED_ONCE}
-    reading = [job.source_format, job.encoding, job.limit, job.skip_bad_rows]
+    unread = keys_with(FIXED_DEFAULT)
+    settings = {key: value for key, value in settings_of(job).items() if key not in unread}
+    reading = [getattr(job, key) for key in keys_with(ROWS) if key != "clips"]  # now in `voices`
     voices = [(voice_identity(voice), voice.langs) for voice in job.voices]
     return digest_of([source_digest, json.dumps([settings, reading, voices])])
 
@@ -75,7 +69,10 @@ def check_settings(job: Job, state: State) -> None:
             "Choose another folder with -o."
         )
     asked, stored = settings_of(job), settings_of(Job("")) | dict(state.settings)
-    bound = [*_BOUND, *(key for key in SETTLED_ONCE if asked[key] is not None)]
+    bound = [
+        *keys_with(FIXED),
+        *(key for key in keys_with(FIXED_DEFAULT) if asked[key] is not None),
+    ]
     if changed := [_change(k, stored[k], asked[k]) for k in bound if asked[k] != stored[k]]:
         raise refusal(job, changed)
 
@@ -97,7 +94,7 @@ def renamed_parts(job: Job, state: State) -> list[str]:
     asked = settings_of(job)
     return [
         _change(key, state.settings.get(key), asked[key])
-        for key in MODEL_PARTS
+        for key in keys_with(REVISION, LATE_REVISION)
         if asked[key] != state.settings.get(key)
     ]
 

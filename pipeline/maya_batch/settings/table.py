@@ -1,23 +1,48 @@
-"""Every setting, once. The flags of `run`, the keys of a job file and their checks come from here.
+"""Defines every setting once: its flag, its key in a job file, its check, and what it binds.
 
-Defaults are those of `Job`.
+Defaults are those of `Job`. The order of the table is part of a corpus's stored source digest.
 """
 
 from dataclasses import dataclass
+from enum import Enum, auto
 from typing import Any, Literal
 
 from maya_batch.settings import values
 from maya_batch.settings.values import Check, Choice, Number, by_language, string, switch
 
+
+class Binding(Enum):
+    """What a later run of a corpus may do with a setting."""
+
+    FREE = auto()
+    """Change it."""
+    ROWS = auto()
+    """Change it. The source is then read again, and its rows compared with the frozen plan."""
+    FIXED = auto()
+    """Only repeat it."""
+    FIXED_DEFAULT = auto()
+    """Repeat it or leave it out: the device's default is recorded in the first run."""
+    REVISION = auto()
+    """Name the same weights in any way, so that their folder may move."""
+    LATE_REVISION = auto()
+    """As `REVISION`, from the first run that uses these weights."""
+
+
+FREE, ROWS, FIXED, FIXED_DEFAULT, REVISION, LATE_REVISION = Binding
+
 _SEED = Number(-values.INT64_MAX, values.INT64_MAX, whole=True)
 _COUNT = Number(1, whole=True)
+_POSITIVE = Number(0, above=True)
 _TEMPERATURE = Number(0.05, 2)
 _ERROR_RATE = Number(0, 1)
 
 
 @dataclass(frozen=True)
 class Setting:
+    """One flag of `run` and `plan`, which is also a key of a job file."""
+
     key: str
+    binding: Binding
     check: Check
     metavar: str | None
     """The flag's placeholder. None for a switch, and for a table, which has no flag."""
@@ -30,97 +55,141 @@ class Setting:
         return "--" + self.key.replace("_", "-")
 
 
-def _switch(key: str, help: str) -> Setting:
-    return Setting(key, switch, None, help)
+def _switch(key: str, binding: Binding, help: str) -> Setting:
+    return Setting(key, binding, switch, None, help)
 
 
-def _model(key: str, help: str) -> Setting:
-    return Setting(key, string, "MODEL", help, path="if found")
+def _model(key: str, binding: Binding, help: str) -> Setting:
+    return Setting(key, binding, string, "MODEL", help, path="if found")
 
 
-def _column(key: str, holds: str) -> Setting:
-    return Setting(key, string, "NAME", f"The column that holds {holds}.")
+def _folder(key: str, binding: Binding, help: str) -> Setting:
+    return Setting(key, binding, string, "DIR", help, path="always")
 
 
-def _choice(key: str, words: str, help: str) -> Setting:
-    return Setting(key, Choice(tuple(words.split("|"))), words, help)
+def _column(key: str, binding: Binding, holds: str) -> Setting:
+    return Setting(key, binding, string, "NAME", f"The column that holds {holds}.")
 
 
-def _number(key: str, check: Number, help: str) -> Setting:
-    return Setting(key, check, "N" if check.whole else "X", help)
+def _choice(key: str, binding: Binding, words: str, help: str) -> Setting:
+    return Setting(key, binding, Choice(tuple(words.split("|"))), words, help)
+
+
+def _number(key: str, binding: Binding, check: Number, help: str) -> Setting:
+    return Setting(key, binding, check, "N" if check.whole else "X", help)
 
 
 _GROUPS: dict[str, tuple[Setting, ...]] = {
     "Model": (
-        _model("model", "A Maya hub id or folder, or FAMILY:NAME such as piper:VOICE."),
-        _model("codec", "The Mimi codec: a hub id or folder."),
-        _model("speaker_encoder", "The ECAPA encoder for cloning: a hub id or folder."),
-        _choice("precision", "bf16|8bit|fp32", "Arithmetic. The default suits the device."),
+        _model("model", REVISION, "A Maya hub id or folder, or FAMILY:NAME such as piper:VOICE."),
+        _model("codec", REVISION, "The codec: a hub id or folder."),
+        _model("speaker_encoder", LATE_REVISION, "The encoder for cloning: a hub id or folder."),
+        _choice(
+            "precision",
+            FIXED_DEFAULT,
+            "bf16|8bit|fp32",
+            "Arithmetic. The default suits the device.",
+        ),
     ),
     "Source": (
-        Setting("split", string, "NAME", "The split of an hf: source."),
-        Setting("config", string, "NAME", "The configuration of an hf: source."),
-        _choice("source_format", "jsonl|json|csv|ljspeech|text", "Read the manifest as this."),
-        Setting("encoding", values.encoding, "NAME", "For a manifest that is not UTF-8."),
-        _column("text_column", "the text"),
-        _column("id_column", "the id"),
-        _column("lang_column", "the language"),
-        _column("voice_column", "the voice"),
-        Setting("pass_through", values.names, "NAMES", "Columns to copy to `extra`, not obey."),
-        _number("limit", _COUNT, "Read only the first N rows."),
-        _switch("skip_bad_rows", "Record bad rows and go on without them."),
+        Setting("split", FIXED, string, "NAME", "The split of an hf: source."),
+        Setting("config", FIXED, string, "NAME", "The configuration of an hf: source."),
+        _choice(
+            "source_format", ROWS, "jsonl|json|csv|ljspeech|text", "Read the manifest as this."
+        ),
+        Setting("encoding", ROWS, values.encoding, "NAME", "For a manifest that is not UTF-8."),
+        _column("text_column", FIXED, "the text"),
+        _column("id_column", FIXED, "the id"),
+        _column("lang_column", FIXED, "the language"),
+        _column("voice_column", FIXED, "the voice"),
+        Setting(
+            "pass_through", FIXED, values.names, "NAMES", "Columns to copy to `extra`, not obey."
+        ),
+        _number("limit", ROWS, _COUNT, "Read only the first N rows."),
+        _switch("skip_bad_rows", ROWS, "Record bad rows and go on without them."),
     ),
     "Rows": (
-        Setting("lang", values.language, "LANG", "For rows that give none. Else: by script."),
-        Setting("voice", values.pool, "POOL", "For rows that give none: A, A,B, A:3,B:1 or auto."),
-        Setting("clips", string, "DIR", "Clone a voice from each clip here.", path="always"),
-        _choice("clone_mode", "icl_spk|icl|spk", "For clones that set no mode of their own."),
-        Setting("instruction", string, "TEXT", "Describes the voice, for models that take that."),
-        _number("takes", Number(1, 1000, whole=True), "Rows to make of each text."),
-        _switch("normalize", "Spell out numbers, dates, money and the like."),
+        Setting(
+            "lang", FIXED, values.language, "LANG", "For rows that give none. Else: by script."
+        ),
+        Setting(
+            "voice", FIXED, values.pool, "POOL", "For rows that give none: A, A,B, A:3,B:1 or auto."
+        ),
+        _folder("clips", ROWS, "Clone a voice from each clip here."),
+        _choice(
+            "clone_mode", FIXED, "icl_spk|icl|spk", "For clones that set no mode of their own."
+        ),
+        Setting(
+            "instruction", FIXED, string, "TEXT", "Describes the voice, for models that take that."
+        ),
+        _number("takes", FIXED, Number(1, 1000, whole=True), "Rows to make of each text."),
+        _switch("normalize", FIXED, "Spell out numbers, dates, money and the like."),
     ),
     "Sampling": (
-        _number("seed", _SEED, "With a row's id, decides its voice and its random draws."),
-        _number("temperature", _TEMPERATURE, "Of each frame's first code."),
-        _number("top_k", Number(1, 2049, whole=True), "Candidates for each frame's first code."),
-        _number("top_p", Number(0, 1, above=True), "Probability mass kept for the first code."),
-        _number("repetition_penalty", Number(0, 5), "Against first codes of recent frames."),
-        _number("depth_temperature", _TEMPERATURE, "Of each frame's other codes."),
-        _number("depth_top_k", Number(1, 2048, whole=True), "Candidates for the other codes."),
-        _number("guidance", Number(0, 10), "Classifier-free guidance; 0 is off."),
-        _number("max_frames", Number(0, whole=True), "End each row after N frames; 0 is no limit."),
-        _number("piece_seconds", Number(0, 120), "Cut texts into pieces this long; 0 is never."),
-        _number("gap_seconds", Number(0, 10), "Silence between the pieces of a row."),
+        _number("seed", FIXED, _SEED, "With a row's id, decides its voice and its random draws."),
+        _number("temperature", FIXED, _TEMPERATURE, "Of each frame's first code."),
+        _number(
+            "top_k", FIXED, Number(1, 2049, whole=True), "Candidates for a frame's first code."
+        ),
+        _number(
+            "top_p", FIXED, Number(0, 1, above=True), "Probability mass kept for the first code."
+        ),
+        _number("repetition_penalty", FIXED, Number(0, 5), "Against first codes of recent frames."),
+        _number("depth_temperature", FIXED, _TEMPERATURE, "Of each frame's other codes."),
+        _number(
+            "depth_top_k", FIXED, Number(1, 2048, whole=True), "Candidates for the other codes."
+        ),
+        _number("guidance", FIXED, Number(0, 10), "Classifier-free guidance; 0 is off."),
+        _number(
+            "max_frames",
+            FIXED,
+            Number(0, whole=True),
+            "End each row after N frames; 0 is no limit.",
+        ),
+        _number(
+            "piece_seconds", FIXED, Number(0, 120), "Cut texts into pieces this long; 0 is never."
+        ),
+        _number("gap_seconds", FIXED, Number(0, 10), "Silence between the pieces of a row."),
     ),
     "Work": (
-        _number("batch_size", _COUNT, "Pieces spoken at once. The default suits the memory."),
-        _number("memory_gb", Number(0, above=True), "Device memory that each worker may use."),
-        _switch("prefix_cache", "Keep each voice's prompt prefix between pieces."),
-        _number("shard_size", _COUNT, "Rows in a shard. The default is some minutes of work."),
-        _number("workers", _COUNT, "Local processes, one to a GPU where there are several."),
-        Setting("part", values.part, "I/N", "Make only the Ith of N parts, counting from 1."),
-        Setting("dask", string, "ADDRESS", "Run shards on this Dask scheduler."),
+        _number("batch_size", FREE, _COUNT, "Pieces spoken at once. The default suits the memory."),
+        _number("memory_gb", FREE, _POSITIVE, "Device memory that each worker may use."),
+        _switch("prefix_cache", FREE, "Keep each voice's prompt prefix between pieces."),
         _number(
-            "stall_seconds", Number(0, above=True), "Replace a worker that is stuck this long."
+            "shard_size",
+            FIXED_DEFAULT,
+            _COUNT,
+            "Rows in a shard. The default is some minutes of work.",
         ),
-        _switch("redo_rejected", "Give rejected rows fresh attempts."),
-        _switch("redo_changed", "Remake rows that the manifest has changed."),
-        _switch("redo_missing", "Remake finished shards whose files are gone."),
+        _number("workers", FREE, _COUNT, "Local processes, one to a GPU where there are several."),
+        Setting("part", FREE, values.part, "I/N", "Make only the Ith of N parts, counting from 1."),
+        Setting("dask", FREE, string, "ADDRESS", "Run shards on this Dask scheduler."),
+        _number("stall_seconds", FREE, _POSITIVE, "Replace a worker that is stuck this long."),
+        _switch("redo_rejected", FREE, "Give rejected rows fresh attempts."),
+        _switch("redo_changed", FREE, "Remake rows that the manifest has changed."),
+        _switch("redo_missing", FREE, "Remake finished shards whose files are gone."),
     ),
     "Output": (
-        Setting("output", string, "DIR", "Default: outputs/<source name>.", path="always"),
-        _switch("keep_codes", "Store the codec's codes beside the audio."),
-        _number("retries", Number(0, 100, whole=True), "More attempts for a piece that fails."),
-        _switch("checks", "Check the audio. Without checks, every first take is kept."),
-        _switch("circuit_breaker", "Stop early when most rows are being rejected."),
-        _model("asr", "Also read each piece back with this recogniser."),
-        _number("max_cer", _ERROR_RATE, "Reject pieces above this character error rate."),
-        Setting("asr_by_lang", by_language(string), None, "Recognisers.", path="if found"),
-        Setting("max_cer_by_lang", by_language(_ERROR_RATE), None, "Error rate limits."),
-        _switch("trust_remote_code", "Let a recogniser run code from its repository."),
+        _folder("output", FREE, "Default: outputs/<source name>."),
+        _switch("keep_codes", FIXED, "Store the codec's codes beside the audio."),
+        _number(
+            "retries", FIXED, Number(0, 100, whole=True), "More attempts for a piece that fails."
+        ),
+        _switch("checks", FIXED, "Check the audio. Without checks, every first take is kept."),
+        _switch("circuit_breaker", FREE, "Stop early when most rows are being rejected."),
+        _model("asr", FIXED, "Also read each piece back with this recogniser."),
+        _number("max_cer", FIXED, _ERROR_RATE, "Reject pieces above this character error rate."),
+        Setting("asr_by_lang", FIXED, by_language(string), None, "Recognisers.", path="if found"),
+        Setting("max_cer_by_lang", FIXED, by_language(_ERROR_RATE), None, "Error rate limits."),
+        _switch("trust_remote_code", FREE, "Let a recogniser run code from its repository."),
     ),
 }
 SETTINGS = {setting.key: setting for group in _GROUPS.values() for setting in group}
+
+
+def keys_with(*bindings: Binding) -> list[str]:
+    """The keys of the settings that have each of `bindings` in turn, in the table's order."""
+    return [key for binding in bindings for key in SETTINGS if SETTINGS[key].binding is binding]
 
 
 def lookup(name: str, value: Any) -> tuple[Setting, Any] | None:
