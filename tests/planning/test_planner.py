@@ -132,7 +132,7 @@ def test_plan_sizes_a_job_and_writes_nothing(manifest, tmp_path, monkeypatch):
     assert summary.pieces == sum(len(script.pieces) for script in scripts)
     assert 10 < 3 * len(HELLO * 20) / summary.seconds < 20  # characters a second
     assert 0.3 < summary.disk_bytes / (summary.seconds * 24000 * 2) < 1
-    assert plan(path, max_frames=10, gap_seconds=0).seconds == pytest.approx(3 * 0.8)
+    assert plan(path, max_frames=10).seconds == pytest.approx(3 * 0.8)
     assert list(tmp_path.iterdir()) == [path]
 
 

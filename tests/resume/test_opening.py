@@ -64,6 +64,16 @@ def test_a_finished_job_neither_loads_the_model_nor_reads_the_manifest(
     assert snapshot(out, "[dR]*/**/*") | snapshot(out, "README.md") == before
 
 
+@pytest.mark.parametrize("flags", [{}, {"gap_seconds": 2}, {"max_frames": 40}])
+def test_plan_and_the_frozen_plan_expect_the_same_length(manifest, out, flags):
+    write_rows(manifest, 4, r1="The ferry left early. " * 40)
+    flags |= {"model": TONE, "piece_seconds": 2}
+    made = make(manifest, out, **flags).audio_seconds
+    frozen = sum(span.expected_seconds for span in open_corpus(out).state.plan.shards)
+    assert frozen == pytest.approx(maya_batch.plan(manifest, **flags).seconds, abs=0.01)
+    assert frozen == pytest.approx(made, rel=0.3)
+
+
 def test_defaults_are_settled_once_and_a_new_device_is_recorded(tmp_path, out, monkeypatch):
     manifest = write_rows(tmp_path / "rows.jsonl", 150)
     make(manifest, out, shard_size=None, precision="8bit", part="1/2")

@@ -11,6 +11,7 @@ from maya_batch.manifest import read_manifest, source_digest
 from maya_batch.manifest.record import unit
 from maya_batch.manifest.utterance import Utterance
 from maya_batch.planning.casting import Cast
+from maya_batch.planning.estimate import RowEstimate, estimate_row
 from maya_batch.planning.identity import Seen, take_id
 from maya_batch.planning.parallel import read_all
 from maya_batch.planning.reading import Reader, Reading
@@ -20,11 +21,8 @@ from maya_batch.script import BadRow, Script
 from maya_batch.seeds import row_seed
 from maya_batch.settings import SAMPLING_KEYS, values
 from maya_batch.settings.table import SETTINGS
-from maya_batch.text.length import FRAME_SECONDS, expected_frames
 from maya_batch.wording import counted, listed
 
-_FLAC_BYTES_PER_SAMPLE = 1.2  # the Piper example takes 1.1
-_CODE_BYTES_PER_SECOND = 32 * 2 / FRAME_SECONDS
 _UNGUIDED = "guidance has no effect on this voice: it needs one in mode spk or icl_spk."
 
 
@@ -76,6 +74,10 @@ class Planner:
                 "--skip-bad-rows. To have them made up instead, name the column in --pass-through."
             )
 
+    def estimate(self, script: Script) -> RowEstimate:
+        """The expected size of one of the job's rows."""
+        return estimate_row(script, self._job, self._info.sample_rate)
+
     def check(self) -> None:
         """After `rows`: raise `InputError`, listing every finding, if the job may not go on."""
         summary = self.summary
@@ -111,7 +113,8 @@ class Planner:
             self._note_vectors(row, voices)
         for take, voice in enumerate(voices):
             script = self._script(row, reading, row_id, take, voice)
-            self.summary.add(script, *self._estimate(script))
+            estimate = self.estimate(script)
+            self.summary.add(script, estimate.seconds, estimate.disk_bytes)
             yield script
 
     def _note_vectors(self, row: Utterance, voices: list[Voice]) -> None:
@@ -143,16 +146,6 @@ class Planner:
         if given is None:
             return row_seed(self._job.seed, row_id, take)
         return row_seed(given, row_id, take) if take else given
-
-    def _estimate(self, script: Script) -> tuple[float, int]:
-        """Seconds of audio, and bytes on disk."""
-        job = self._job
-        frames = sum(max(1.0, expected_frames(piece, script.lang)) for piece in script.pieces)
-        speech = min(frames, job.max_frames or frames) * FRAME_SECONDS
-        per_second = self._info.sample_rate * _FLAC_BYTES_PER_SAMPLE
-        per_second += _CODE_BYTES_PER_SECOND * job.keep_codes
-        seconds = speech + job.gap_seconds * (len(script.pieces) - 1)
-        return seconds, int(speech * per_second) + len(script.extra)
 
 
 def _check_settings(job: Job, info: ModelInfo) -> None:

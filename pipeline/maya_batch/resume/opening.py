@@ -179,7 +179,7 @@ class _Opening:
             if (size := self._shard_size(seconds)) == abandoned.settings["shard_size"]:
                 return abandoned.plan, size
         spool = self._read_source()
-        size = self._shard_size(spool.mean_seconds)
+        size = self._shard_size(spool.mean_speech_seconds)
         difference = replanning.compare(self._layout, (), spool)
         return self._write_plan(Plan(None, ()), difference, size), size
 

@@ -14,8 +14,8 @@ from maya_batch.corpus.state import Clip, Span
 from maya_batch.corpus.writer import blank_row
 from maya_batch.manifest.record import unit
 from maya_batch.planning import Planner
+from maya_batch.planning.estimate import RowEstimate
 from maya_batch.script import BadRow, Script
-from maya_batch.text.length import FRAME_SECONDS, expected_frames
 
 
 class Spool:
@@ -27,6 +27,7 @@ class Spool:
         self._bad = tempfile.TemporaryFile(dir=folder)  # noqa: SIM115
         self._ends = array("q", [0])
         self._seconds = array("d")
+        self._speech_seconds = 0.0
         self.numbers: dict[str, int] = {}
         """By id, in manifest order."""
         self.digests: list[str] = []
@@ -37,7 +38,7 @@ class Spool:
         """Read the whole source. Raises `InputError` if it is not fit to run."""
         for row in planner.rows():
             if isinstance(row, Script):
-                self._add(row)
+                self._add(row, planner.estimate(row))
             else:
                 self._add_bad(row, unit(planner.summary.source))
         planner.check()
@@ -48,9 +49,9 @@ class Spool:
             self.clips[clip.path] = Clip(clip.sha256, status.st_size, status.st_mtime_ns)
 
     @property
-    def mean_seconds(self) -> float:
-        """The speech expected of a row."""
-        return sum(self._seconds) / len(self._seconds)
+    def mean_speech_seconds(self) -> float:
+        """The speech that the engine is expected to make for a row."""
+        return self._speech_seconds / len(self._seconds)
 
     def copy(self, numbers: Sequence[int], file: BinaryIO, name: str) -> Span:
         """Append those rows to `file`, the plan file `name`, as one shard."""
@@ -72,13 +73,13 @@ class Spool:
         for file in (self._good, self._bad):
             file.raw.close()  # not `file.close()`, which on a full disk would fail again
 
-    def _add(self, script: Script) -> None:
+    def _add(self, script: Script, estimate: RowEstimate) -> None:
         frozen = freeze(script)
         self.numbers[script.id] = len(self.digests)
         self.digests.append(frozen["digest"])
         self._ends.append(self._ends[-1] + self._good.write(as_line(frozen)))
-        frames = sum(max(1.0, expected_frames(piece, script.lang)) for piece in script.pieces)
-        self._seconds.append(frames * FRAME_SECONDS)
+        self._seconds.append(estimate.seconds)
+        self._speech_seconds += estimate.speech_seconds
 
     def _add_bad(self, row: BadRow, place: str) -> None:
         columns = {
