@@ -8,6 +8,8 @@ from hypothesis import settings
 from maya_batch.engines import backend
 from maya_batch.errors import ModelError
 
+pytest.register_assert_rewrite("maya_batch.testing")
+
 PLUGINS = Path(__file__).parent / "plugins"
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)

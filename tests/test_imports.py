@@ -75,3 +75,21 @@ def test_a_cycle_of_packages_is_found_even_where_no_modules_form_one(tmp_path):
 def test_the_stored_format_depends_on_no_check_and_no_model(imports):
     used = imported_by(imports, "corpus")
     assert {name for name in used if name.startswith(("quality", "engines"))} == {"engines.base"}
+
+
+def test_the_pipeline_imports_no_family(imports):
+    pipeline = "cli corpus doctor exporting job manifest planning quality resume running settings"
+    used = imported_by(imports, *pipeline.split(), "synthesis", "testing", "text", "workers")
+    assert {name for name in used if name.startswith("engines")} == {
+        "engines.__init__",
+        "engines.base",
+        "engines.bounds",  # the checks allow a text the time that an engine's cap does
+        "engines.cloning.clip",  # planning refuses a clip that no voice can be cloned from
+        "engines.backend",  # doctor reports the device
+        "engines.memory",
+    }
+
+
+def test_engines_know_nothing_of_manifests_or_shards(imports):
+    used = {name.split(".")[0] for name in imported_by(imports, "engines")}
+    assert used == {"engines", "errors", "seeds", "text", "wording"}

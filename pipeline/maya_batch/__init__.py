@@ -3,22 +3,60 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from maya_batch.errors import (
+    CircuitBreakerError,
+    DeviceMemoryError,
+    DiskError,
+    InputError,
+    MayaBatchError,
+    ModelError,
+)
+
 if TYPE_CHECKING:
-    from maya_batch.exporting import export
-    from maya_batch.planning import plan
-    from maya_batch.running import run
+    from maya_batch.exporting import ExportSummary, export
+    from maya_batch.planning import Summary, plan
+    from maya_batch.running import Result, run
+    from maya_batch.script import BadRow, Script
 
-__all__ = ["export", "plan", "run"]
+    __version__: str
 
-_HOMES = {"export": "exporting", "plan": "planning", "run": "running"}
+__all__ = [
+    "BadRow",
+    "CircuitBreakerError",
+    "DeviceMemoryError",
+    "DiskError",
+    "ExportSummary",
+    "InputError",
+    "MayaBatchError",
+    "ModelError",
+    "Result",
+    "Script",
+    "Summary",
+    "export",
+    "plan",
+    "run",
+]
+
+_LAZY_MODULES = {
+    "BadRow": "script",
+    "ExportSummary": "exporting",
+    "Result": "running",
+    "Script": "script",
+    "Summary": "planning",
+    "export": "exporting",
+    "plan": "planning",
+    "run": "running",
+}
 
 
 def __getattr__(name: str) -> Any:
-    """Import a function when it is first asked for, so that importing the package costs nothing."""
-    if name not in _HOMES:
+    """Import a name when it is first asked for, so that importing the package costs nothing."""
+    if name == "__version__":
+        return import_module("importlib.metadata").version("maya-batch")
+    if name not in _LAZY_MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_LAZY_MODULES[name]}"), name)
 
 
 def __dir__() -> list[str]:
-    return sorted({*globals(), *__all__})
+    return sorted({*globals(), *__all__, "__version__"})

@@ -19,3 +19,11 @@ class ModelError(MayaBatchError):
 
 class DeviceMemoryError(MayaBatchError):
     """The device ran out of memory. The message names the setting to lower."""
+
+
+class DiskError(MayaBatchError):
+    """A folder is full, read-only or failing."""
+
+
+class CircuitBreakerError(MayaBatchError):
+    """Most of a run's first rows failed their checks."""

@@ -11,7 +11,7 @@ _RECOGNISER_GB = 3.0
 
 @dataclass(frozen=True)
 class Job:
-    """A run's settings. Each field is a flag of `run` and a key of a job file."""
+    """A run's settings. All but the last two fields are flags of `run` or keys of a job file."""
 
     source: str
     output: str | None = None
@@ -74,6 +74,15 @@ class Job:
     max_cer_by_lang: Mapping[str, float] = field(default_factory=dict)
     trust_remote_code: bool = False
 
+    components: tuple[str, ...] = ()
+    """The model's optional weights that the rows need, once they have been read."""
+    origins: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """The file and line of each setting that a job file gave, for messages."""
+
+    def where(self, key: str) -> str:
+        """Name a setting as the user gave it: `--top-k`, or `job.toml, line 3: 'top_k'`."""
+        return self.origins.get(key) or "--" + key.replace("_", "-")
+
     @property
     def engine_options(self) -> EngineOptions:
         """The part of the job that an engine is loaded with."""
@@ -86,4 +95,5 @@ class Job:
             memory_gb=self.memory_gb,
             prefix_cache=self.prefix_cache,
             spare_gb=_RECOGNISER_GB if self.asr or self.asr_by_lang else 0.0,
+            components=self.components,
         )

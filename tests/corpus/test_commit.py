@@ -16,12 +16,12 @@ from unittest import mock
 import pyarrow.parquet as pq
 import pytest
 
-from maya_batch.corpus.files import DiskError
 from maya_batch.corpus.layout import Layout
 from maya_batch.corpus.reader import open_corpus
 from maya_batch.corpus.receipts import Ledger, staged_file, staging_folder
 from maya_batch.corpus.verify import verify
 from maya_batch.engines import family
+from maya_batch.errors import DiskError
 from maya_batch.running import run_job, shard_queue
 from maya_batch.settings import load_job
 from tests.support.runs import TONE, by_id, invoke, make, sounds, visible_rows, write_rows

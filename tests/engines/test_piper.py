@@ -8,7 +8,7 @@ import maya_batch
 from maya_batch.engines import hub, piper
 from maya_batch.engines.base import EngineOptions
 from maya_batch.errors import InputError, ModelError
-from tests.engines.contract import EngineContract, speak
+from maya_batch.testing import EngineContract, speak_all
 from tests.support.speech import PIPER, RATE, piper_engine, say
 
 
@@ -64,7 +64,7 @@ def test_a_text_with_no_words_is_refused(text):
 
 def test_max_frames_reaches_into_a_later_sentence():
     whole = say("One moment. Here it is. Thank you.")
-    (cut,) = speak(piper_engine(), [replace(whole.piece, max_frames=whole.frames - 3)])
+    (cut,) = speak_all(piper_engine(), [replace(whole.piece, max_frames=whole.frames - 3)])
     assert cut.stop_reason == "max_frames"
     assert np.array_equal(cut.audio, whole.audio[: round(cut.frames * 0.08 * RATE)])
 

@@ -1,6 +1,7 @@
 import pytest
 
-from maya_batch.quality.breaker import CircuitBreaker, CircuitBreakerError
+from maya_batch.errors import CircuitBreakerError
+from maya_batch.quality.breaker import CircuitBreaker
 
 
 def record(problems):

@@ -12,7 +12,7 @@ import maya_batch
 from maya_batch.corpus.reader import open_corpus
 from maya_batch.engines.base import Piece, Speech, Voice
 from maya_batch.errors import MayaBatchError
-from tests.engines.contract import kill_and_resume
+from maya_batch.testing import kill_and_resume
 from tests.support.speech import WHISPER, listening_inspector, piper_engine
 
 EXAMPLE = Path(__file__).parents[2] / "jobs" / "piper.toml"

@@ -429,6 +429,11 @@ def test_the_record_of_an_exported_clip(corpus, tmp_path):
     assert lacking(EXPORT_RECORD, record) == []
 
 
+def test_the_engine_contract_is_still_where_the_docs_of_that_release_point():
+    contract = import_module("tests.engines.contract").EngineContract
+    assert lacking("lang texts max_frames run_flags batch_tolerance", dir(contract)) == []
+
+
 def test_the_tone_plugin_is_as_it_was_written_for_that_release():
     """It stands for other people's plugins. To test anything new, write another."""
     source = (Path(__file__).parents[1] / "plugins" / "tone_engine.py").read_text()

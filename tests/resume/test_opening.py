@@ -7,12 +7,16 @@ import shutil
 import pytest
 
 import maya_batch
-from maya_batch.corpus.files import DiskError
 from maya_batch.corpus.reader import open_corpus
 from maya_batch.engines import family
-from maya_batch.errors import DeviceMemoryError, InputError, ModelError
+from maya_batch.errors import (
+    CircuitBreakerError,
+    DeviceMemoryError,
+    DiskError,
+    InputError,
+    ModelError,
+)
 from maya_batch.planning import Planner
-from maya_batch.quality.breaker import CircuitBreakerError
 from maya_batch.running import host, run_job
 from maya_batch.settings import load_job
 from tests.support.runs import (
@@ -36,10 +40,6 @@ def test_the_command_makes_a_corpus_and_says_what_it_made(manifest, tmp_path, mo
     assert "10 rows" in result.stderr and "Stop reasons: end 10" in result.stderr
     assert list(by_id(tmp_path / "outputs" / "rows")) == [f"r{n}" for n in range(10)]
     assert "Shard 0 committed" in (tmp_path / "outputs/rows/.state/log.txt").read_text()
-
-
-def test_the_api_is_three_functions():
-    assert [getattr(maya_batch, name).__name__ for name in maya_batch.__all__] == maya_batch.__all__
 
 
 def test_a_loaded_engine_can_be_timed_in_silence(manifest, out, journal, capfd):

@@ -90,8 +90,7 @@ def test_a_missing_speaker_encoder_stops_a_cloning_job_before_it_makes_anything(
     manifest, out, cloning, monkeypatch
 ):
     named, cloned, flags = cloning
-    for module in ("resume.bound_settings", "engines.cloning"):
-        monkeypatch.setattr(f"maya_batch.{module}.DEFAULT_SPEAKER_ENCODER", str(manifest.parent))
+    monkeypatch.setattr("maya_batch.engines.cloning.DEFAULT_SPEAKER_ENCODER", str(manifest.parent))
     with pytest.raises(ModelError, match="speaker encoder has no"):
         make(write_rows(manifest, [named, cloned]), out, **flags)
     assert not out.exists()

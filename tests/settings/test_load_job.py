@@ -27,7 +27,8 @@ def job_file(tmp_path):
 
 
 def test_every_field_of_a_job_is_a_setting():
-    plain = {field.name for field in fields(Job)} - {"source", "sampling", "voices"}
+    derived = {"sampling", "voices", "components", "origins"}
+    plain = {field.name for field in fields(Job)} - {"source", *derived}
     assert plain | {*SAMPLING_KEYS, "clips"} == SETTINGS.keys()
 
 
@@ -107,7 +108,6 @@ def test_broken_toml_names_its_line(job_file):
         ({"batch_size": True}, "--batch-size must be a whole number, 1 or more"),
         ({"limit": 0}, "--limit"),
         ({"part": "0/4"}, "I from 1 to N"),
-        ({"precision": "4bit"}, "bf16, 8bit, fp32"),
         ({"encoding": "zip"}, "--encoding"),
         ({"lang": "Hindu"}, "Did you mean Hindi"),
         ({"voice": "Ahana:0"}, "weight"),

@@ -68,7 +68,9 @@ def measure(workload: Workload, model: str, **flags: Any) -> Measurement:
         manifest, models = Path(scratch, "bench.jsonl"), family(model)
         manifest.touch()
         job = load_job(manifest, output=str(Path(scratch, "corpus")), model=model, **flags)
-        info, engine = models.describe(model), models.load(job.engine_options)
+        info = models.describe(model)
+        info.check_precision(job.precision)
+        engine = models.load(job.engine_options)
         loading = time.perf_counter() - began
 
         cloned_share = workload.cloned_share if info.clone_modes else 0.0

@@ -12,11 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from maya_batch.errors import MayaBatchError
-
-
-class DiskError(MayaBatchError):
-    """A folder is full, read-only or failing."""
+from maya_batch.errors import DiskError
 
 
 def unique_name() -> str:

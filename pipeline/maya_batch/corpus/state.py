@@ -10,9 +10,6 @@ from maya_batch.corpus.layout import Layout
 from maya_batch.corpus.schema import FORMAT_VERSION
 from maya_batch.errors import InputError
 
-SPEAKER_ENCODER = "speaker_encoder"
-"""The one part of a model that a corpus may gain, with the first rows that need it."""
-
 
 @dataclass(frozen=True)
 class FileRecord:

@@ -7,9 +7,10 @@ from collections import deque
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 from maya_batch.errors import InputError
+from maya_batch.wording import listed, quoted
 
 if TYPE_CHECKING:
     import numpy as np
@@ -24,6 +25,9 @@ CUT_STOPS = frozenset({"cap", "cap_guard", "loop_backstop"})
 The other reasons are `max_frames` (the user's own limit), `unknown` (the model does not say) and
 `refused` (the piece cannot be spoken at all; `Speech.problem` says why).
 """
+
+COMMON_CLONE_MODES = ("icl_spk", "icl", "spk")
+"""Names that families share: `icl` continues a transcribed clip; `spk` takes a speaker vector."""
 
 
 @dataclass(frozen=True)
@@ -57,7 +61,7 @@ class Voice:
     """Languages that the voice was trained on; `auto` draws on these."""
     gender: str | None = None
     mode: str = "named"
-    """`plain`, `named`, `spk`, `icl` or `icl_spk`."""
+    """`plain`, `named`, or for a clone, one of its model's `clone_modes`."""
     reference: Reference | None = None
     instruction: str | None = None
     """A description of the voice, for models that take one."""
@@ -121,6 +125,16 @@ class Speech:
 
 
 @dataclass(frozen=True)
+class Component:
+    """Weights that a model needs only for some clones, and that other jobs need not download."""
+
+    name: str
+    """Its key in `Setup.revisions`."""
+    clone_modes: tuple[str, ...]
+    """The modes that need it."""
+
+
+@dataclass(frozen=True)
 class ModelInfo:
     """What planning needs to know of a model, available without its weights."""
 
@@ -142,6 +156,29 @@ class ModelInfo:
     """The fields of `Sampling` that it obeys. Setting another is an error, never ignored."""
     reserved: tuple[str, ...] = ()
     """Strings that its tokenizer is known to read as control tokens."""
+    precisions: tuple[str, ...] = ("bf16", "8bit", "fp32")
+    """What `--precision` may be, in lower case. Empty for a model that runs only as stored."""
+    transcript_modes: tuple[str, ...] = ("icl_spk", "icl")
+    """The clone modes that need the clip's transcript and language."""
+    guidance_modes: tuple[str, ...] = ()
+    """The modes of the voices on which guidance has an effect. Empty when it has one on all."""
+    components: tuple[Component, ...] = ()
+    escape_text: Callable[[str], str] | None = None
+    """Removes the model's own prompt syntax from a text, also with `--no-normalize`.
+
+    Planning sends it to other processes, so it must be a function at the top of a module.
+    """
+
+    def check_precision(self, precision: str | None, setting: str = "--precision") -> None:
+        """Raise `InputError` for a precision that the model does not offer."""
+        if precision is None or precision in self.precisions:
+            return
+        if not self.precisions:
+            raise InputError(f"{setting} has no effect on {self.name}: leave it out.")
+        raise InputError(
+            f"{setting} must be one of {listed(self.precisions)} for {self.name}, "
+            f"not {quoted(precision)}."
+        )
 
 
 @dataclass(frozen=True)
@@ -157,6 +194,8 @@ class EngineOptions:
     prefix_cache: bool = True
     spare_gb: float = 0.0
     """Device memory to leave for another model, such as a recogniser."""
+    components: tuple[str, ...] = ()
+    """Weights that the job needs, by name. `prepare` fetches a `Component` only if it is here."""
 
 
 @dataclass(frozen=True)
@@ -164,7 +203,7 @@ class Setup:
     """How a model will run on this machine, worked out without loading it."""
 
     revisions: Mapping[str, str]
-    """Each part ("model", "codec") to a commit or content digest; equal on every machine."""
+    """A commit or content digest for "model", "codec" and so on; equal on every machine."""
     device: str
     precision: str
     batch_size: int
@@ -196,8 +235,20 @@ class Engine(Protocol):
         """Running totals since loading, such as `prefix_hits`. Differences of them add up."""
 
 
+class Finding(NamedTuple):
+    """One line of `doctor`'s report. `passed` is None for a plain fact."""
+
+    subject: str
+    detail: str
+    passed: bool | None = None
+
+
 class Family(Protocol):
-    """A module that offers one kind of model. Importing it loads no heavy library."""
+    """A module that offers one kind of model. Importing it loads no heavy library.
+
+    It may also have two functions for `doctor`: `is_downloaded(model) -> bool`, so that large
+    weights are fetched only on request, and `self_test(options) -> Iterator[Finding]`.
+    """
 
     def describe(self, model: str) -> ModelInfo:
         """Voices, languages and licence. Downloads no weights."""

@@ -49,6 +49,7 @@ def describe(model: str) -> ModelInfo:
         voices=(Voice(named["speaker"] if named else stem, langs),),
         langs=langs,
         sample_rate=16_000 if stem.endswith("low") else 22_050,
+        precisions=("fp32",),
     )
 
 
@@ -58,8 +59,7 @@ def prepare(options: EngineOptions) -> Setup:
         raise ModelError(
             "Piper is not installed. In the maya-batch folder, run: pip install '.[piper]'"
         )
-    if options.precision not in (None, "fp32"):
-        raise InputError(f"--precision {options.precision}: Piper runs in fp32. Drop the flag.")
+    describe(options.model).check_precision(options.precision)
     if options.codec or options.speaker_encoder:
         raise InputError("Piper has no use for --codec or --speaker-encoder. Drop the flag.")
     graph, config = _files(options.model)

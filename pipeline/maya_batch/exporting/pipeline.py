@@ -13,10 +13,9 @@ from pathlib import Path
 import soundfile
 from tqdm import tqdm
 
-from maya_batch.corpus.files import DiskError
 from maya_batch.corpus.layout import KINDS, Layout
 from maya_batch.corpus.reader import Corpus, open_corpus
-from maya_batch.errors import InputError
+from maya_batch.errors import DiskError, InputError
 from maya_batch.exporting import cautions, papers
 from maya_batch.exporting.clip import Sample
 from maya_batch.exporting.destination import check_output, staged

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
-from maya_batch.engines.base import ModelInfo, Voice
+from maya_batch.engines.base import COMMON_CLONE_MODES, ModelInfo, Voice
 from maya_batch.errors import InputError
 from maya_batch.job import Job
 from maya_batch.manifest import source_folder
@@ -24,7 +24,7 @@ class Cast:
     def __init__(self, job: Job, info: ModelInfo) -> None:
         self._job, self._info = job, info
         self._folder = source_folder(job.source)
-        self.clips = Clips(info, job.clone_mode)
+        self.clips = Clips(job, info)
         self.voices = {voice.name: voice for voice in info.voices}
         """The model's voices, then the job's own, by name."""
         self._own = self._admit(job.voices)
@@ -36,6 +36,9 @@ class Cast:
     def choose(self, utterance: Utterance, row_id: str, lang: str) -> list[Voice]:
         """The voice of each of the row's takes."""
         job = self._job
+        # A row with no clip may keep a mode that was meant for another model, but not a typo.
+        if utterance.clone_mode and utterance.clone_mode not in COMMON_CLONE_MODES:
+            self.clips.check_mode(utterance.clone_mode)
         if utterance.ref_audio:
             clip = utterance.ref_audio, utterance.ref_text, utterance.ref_lang
             voices = [self._clone(*clip, utterance.voice, utterance.clone_mode)] * job.takes
@@ -60,7 +63,9 @@ class Cast:
                 admitted.append(self.clips.settle(voice) if voice.reference else voice)
                 self.voices[voice.name] = admitted[-1]
             except InputError as error:
-                problems.append(f"voice {quoted(voice.name)}: {error}")
+                in_a_table = voice.mode != clones.DEFAULT_MODE and "voices" in self._job.origins
+                where = f"{self._job.where('voices')}: " if in_a_table else ""
+                problems.append(f"{where}voice {quoted(voice.name)}: {error}")
         if problems:
             raise InputError("\n".join(problems))
         return admitted

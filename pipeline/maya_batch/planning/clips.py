@@ -5,6 +5,7 @@ from pathlib import Path
 
 from maya_batch.engines.base import ModelInfo, Reference, Voice
 from maya_batch.errors import InputError
+from maya_batch.job import Job
 from maya_batch.planning.reading import control_tokens
 from maya_batch.settings import clones, values
 from maya_batch.text.languages import detect_lang
@@ -14,12 +15,15 @@ from maya_batch.wording import listed, printable, quoted
 class Clips:
     """The reference clips of one job. Each file is read and judged once."""
 
-    def __init__(self, info: ModelInfo, default_mode: str | None) -> None:
-        self._info, self._default_mode = info, default_mode
+    def __init__(self, job: Job, info: ModelInfo) -> None:
+        self._info, self._default_mode = info, job.clone_mode
         self._reserved = control_tokens(info)
         self._judged: dict[str, Reference | str] = {}
-        if default_mode:
-            self._check_mode(default_mode)
+        if job.clone_mode:
+            try:
+                self.check_mode(job.clone_mode)
+            except InputError as error:
+                raise InputError(f"{job.where('clone_mode')}: {error}") from None
 
     @property
     def references(self) -> list[Reference]:
@@ -41,9 +45,11 @@ class Clips:
         mode = voice.mode
         if mode == clones.DEFAULT_MODE:
             mode = self._default_mode or next(iter(self._info.clone_modes), mode)
-        self._check_mode(mode)
+        self.check_mode(mode)
         self.at(Path(voice.reference.path))
-        clip = self._transcribed(voice.reference, mode) if "icl" in mode else voice.reference
+        clip = voice.reference
+        if mode in self._info.transcript_modes:
+            clip = self._transcribed(clip, mode)
         return replace(voice, mode=mode, reference=clip)
 
     def _judge(self, path: Path) -> Reference | str:
@@ -56,17 +62,20 @@ class Clips:
             return printable(str(error))
         return clip
 
-    def _check_mode(self, mode: str) -> None:
+    def check_mode(self, mode: str) -> None:
+        """Raise `InputError` unless the model can clone in `mode`."""
         name, modes = self._info.name, self._info.clone_modes
         if not modes:
             raise InputError(f"{name} cannot clone a voice. Use its own voices, or another model.")
         if mode not in modes:
-            raise InputError(f"{name} cannot clone in mode {mode}. Its modes are {listed(modes)}.")
+            known = f"Its modes are {listed(modes)}."
+            raise InputError(f"{name} cannot clone in mode {printable(mode[:60])}. {known}")
 
     def _transcribed(self, clip: Reference, mode: str) -> Reference:
         path = printable(clip.path)
         if not clip.text:
-            other = ", or clone in mode spk" if "spk" in self._info.clone_modes else ""
+            others = [m for m in self._info.clone_modes if m not in self._info.transcript_modes]
+            other = f", or clone in mode {others[0]}" if others else ""
             raise InputError(
                 f"{path}: mode {mode} needs this clip's exact transcript. "
                 f"Give ref_text (in a folder of clips, a .txt of the same name){other}."

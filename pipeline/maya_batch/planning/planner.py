@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-from maya_batch.engines import DEFAULT_MODEL, family
 from maya_batch.engines.base import ModelInfo, Reference, Voice
 from maya_batch.errors import InputError
 from maya_batch.job import Job
@@ -23,8 +22,6 @@ from maya_batch.settings import SAMPLING_KEYS, values
 from maya_batch.settings.table import SETTINGS
 from maya_batch.wording import counted, listed
 
-_UNGUIDED = "guidance has no effect on this voice: it needs one in mode spk or icl_spk."
-
 
 class Planner:
     """Plans one job. Making it checks the settings against the model, and reads no rows."""
@@ -35,9 +32,8 @@ class Planner:
             job = replace(job, pass_through=(*job.pass_through, "instruction"))
         self._job, self._info = job, info
         self._cast = Cast(job, info)
-        self._is_maya = family(job.model) is family(DEFAULT_MODEL)
-        self.needs_speaker_encoder = False
-        """Whether a row read so far clones a voice in a mode that takes a speaker vector."""
+        self.components: set[str] = set()
+        """The model's optional weights that the rows read so far need."""
         self.summary = Summary(source=job.source)
         """What the latest call of `rows` has found so far."""
 
@@ -45,6 +41,11 @@ class Planner:
     def references(self) -> list[Reference]:
         """The clips that the job and the rows read so far name. `Reference.read` rechecks one."""
         return self._cast.clips.references
+
+    @property
+    def needs_speaker_encoder(self) -> bool:
+        """Whether `components` holds that one."""
+        return "speaker_encoder" in self.components
 
     def source_digest(self) -> str | None:
         """Changes whenever the source does; None where that cannot be known. Not for clips."""
@@ -109,21 +110,25 @@ class Planner:
             self.summary.warn(warning, row.line)
         if seen.duplicate_text(row.text, reading.lang):
             self.summary.warn("duplicate text: an earlier row says the same.", row.line)
-        if self._is_maya:
-            self._note_vectors(row, voices)
+        self._note_components(voices)
+        self._warn_of_unused_guidance(row, voices)
         for take, voice in enumerate(voices):
             script = self._script(row, reading, row_id, take, voice)
             estimate = self.estimate(script)
             self.summary.add(script, estimate.seconds, estimate.disk_bytes)
             yield script
 
-    def _note_vectors(self, row: Utterance, voices: list[Voice]) -> None:
-        """Maya guides towards a speaker vector, which for a clone comes from a further model."""
-        if any(voice.reference and "spk" in voice.mode for voice in voices):
-            self.needs_speaker_encoder = True
+    def _note_components(self, voices: list[Voice]) -> None:
+        for component in self._info.components:
+            if any(voice.reference and voice.mode in component.clone_modes for voice in voices):
+                self.components.add(component.name)
+
+    def _warn_of_unused_guidance(self, row: Utterance, voices: list[Voice]) -> None:
+        modes = self._info.guidance_modes
         guided = row.sampling.get("guidance", self._job.sampling.guidance) not in (None, 0, 1)
-        if guided and any("spk" not in voice.mode for voice in voices):
-            self.summary.warn(_UNGUIDED, row.line)
+        if guided and modes and any(voice.mode not in modes for voice in voices):
+            needed = f"it needs one in mode {' or '.join(modes)}"
+            self.summary.warn(f"guidance has no effect on this voice: {needed}.", row.line)
 
     def _script(
         self, row: Utterance, reading: Reading, row_id: str, take: int, voice: Voice
@@ -149,7 +154,8 @@ class Planner:
 
 
 def _check_settings(job: Job, info: ModelInfo) -> None:
-    """Nothing that the user set may be ignored."""
+    """Refuse each setting that the model would ignore or does not offer."""
+    info.check_precision(job.precision, job.where("precision"))
     problems = [
         _ignored(key, info, SETTINGS[key].flag)
         for key in SAMPLING_KEYS

@@ -8,7 +8,8 @@ from maya_batch.job import Job
 from maya_batch.manifest.utterance import SPEAKABLE
 from maya_batch.settings import values
 from maya_batch.text.languages import LANGS, detect_lang, fits_script
-from maya_batch.text.normalise import disarm, normalise
+from maya_batch.text.normalise import normalise
+from maya_batch.text.prompt_syntax import strip_reserved
 from maya_batch.text.split import split_text
 from maya_batch.wording import listed, quoted
 
@@ -88,7 +89,10 @@ class Reader:
         if token := self._control_tokens.search(text):
             raise _Unspeakable(f"the text holds the reserved token {quoted(token[0])}. Remove it.")
         spelt_out = self._job.normalize and lang in LANGS
-        spoken = disarm(normalise(text, lang) if spelt_out else text, self._info.reserved).strip()
+        spoken = normalise(text, lang) if spelt_out else text
+        if self._info.escape_text:
+            spoken = self._info.escape_text(spoken)
+        spoken = strip_reserved(spoken, self._info.reserved).strip()
         if not SPEAKABLE.search(spoken):
             raise _Unspeakable("the text has nothing to speak once it is cleaned. Remove the row.")
         if not spelt_out and _DIGIT.search(spoken):

@@ -3,15 +3,11 @@
 from collections import Counter
 
 from maya_batch.corpus.tally import problem_kind
-from maya_batch.errors import MayaBatchError
+from maya_batch.errors import CircuitBreakerError
 
 FEWEST_ROWS = 20
 WATCHED_ROWS = 200
 _KINDS_SHOWN = 3
-
-
-class CircuitBreakerError(MayaBatchError):
-    """Most of the first rows failed."""
 
 
 class CircuitBreaker:

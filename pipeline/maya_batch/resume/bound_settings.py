@@ -1,22 +1,15 @@
-"""Which settings a corpus is bound to, and what a later run of it may change."""
+"""Checks a job against the settings and the weights that its corpus is bound to."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from maya_batch.corpus.frozen import digest_of, voice_identity
-from maya_batch.corpus.state import (
-    SPEAKER_ENCODER,
-    DeviceSettings,
-    State,
-)
+from maya_batch.corpus.state import State
 from maya_batch.engines.base import Sampling, Setup
-from maya_batch.engines.cloning import DEFAULT_SPEAKER_ENCODER
 from maya_batch.errors import InputError
 from maya_batch.job import Job
 from maya_batch.settings import SAMPLING_KEYS
-from maya_batch.settings.table import FIXED, FIXED_DEFAULT, LATE_REVISION, REVISION, ROWS, keys_with
+from maya_batch.settings.table import FIXED, FIXED_DEFAULT, LATE_REVISION, REVISION, keys_with
 from maya_batch.wording import printable
 
 
@@ -35,30 +28,15 @@ def job_of(state: State, output: str) -> Job:
     settings = dict(state.settings)
     sampling = Sampling(**{key: settings.pop(key, None) for key in SAMPLING_KEYS})
     memory_gb = state.work.memory_gb if state.work else None
-    job = Job("", output, sampling=sampling, memory_gb=memory_gb, **settings)
-    return with_speaker_encoder(job, uses_speaker_encoder(state))
+    components = recorded_components(state)
+    return Job(
+        "", output, sampling=sampling, memory_gb=memory_gb, components=components, **settings
+    )
 
 
-def uses_speaker_encoder(state: State) -> bool:
-    """Whether the corpus is bound to one."""
-    return SPEAKER_ENCODER in state.models[0].revisions
-
-
-def with_speaker_encoder(job: Job, needed: bool) -> Job:
-    """`job` naming its speaker encoder if that is `needed`, so that preparing it fetches one."""
-    default = DEFAULT_SPEAKER_ENCODER if needed else None
-    return replace(job, speaker_encoder=job.speaker_encoder or default)
-
-
-def source_key(job: Job, source_digest: str | None) -> str | None:
-    """A digest of all that planning reads, apart from the clips that rows name."""
-    if source_digest is None:
-        return None
-    unread = keys_with(FIXED_DEFAULT)
-    settings = {key: value for key, value in settings_of(job).items() if key not in unread}
-    reading = [getattr(job, key) for key in keys_with(ROWS) if key != "clips"]  # now in `voices`
-    voices = [(voice_identity(voice), voice.langs) for voice in job.voices]
-    return digest_of([source_digest, json.dumps([settings, reading, voices])])
+def recorded_components(state: State) -> tuple[str, ...]:
+    """The names of all the weights that the corpus is bound to."""
+    return tuple(state.models[0].revisions)
 
 
 def check_settings(job: Job, state: State) -> None:
@@ -73,27 +51,34 @@ def check_settings(job: Job, state: State) -> None:
         *keys_with(FIXED),
         *(key for key in keys_with(FIXED_DEFAULT) if asked[key] is not None),
     ]
-    if changed := [_change(k, stored[k], asked[k]) for k in bound if asked[k] != stored[k]]:
+    if changed := [describe_change(k, stored[k], asked[k]) for k in bound if asked[k] != stored[k]]:
         raise refusal(job, changed)
 
 
-def check_model(job: Job, state: State, setup: Setup) -> None:
-    """Refuse weights other than those that the corpus was made with."""
-    stored, found = state.models[0].revisions, setup.revisions
-    bound = {*stored, *(found.keys() - {SPEAKER_ENCODER})}
-    parts = sorted(part for part in bound if stored.get(part) != found.get(part))
-    if parts:
-        revised = [
-            f"{part}: revision was {stored.get(part)}, now {found.get(part)}" for part in parts
-        ]
-        raise refusal(job, renamed_parts(job, state) + revised)
+def check_revisions(job: Job, state: State, setup: Setup) -> None:
+    """Refuse weights other than those that the corpus was made with.
+
+    Optional weights may join a corpus later. If their family reports no revision for them, they
+    are bound by name.
+    """
+    recorded, found, late = state.models[0].revisions, setup.revisions, keys_with(LATE_REVISION)
+    names = {*recorded.keys() & found.keys(), *recorded.keys() - late}
+    names |= found.keys() - {*late, *job.components}
+    revised = [
+        f"{name}: revision was {recorded.get(name)}, now {found.get(name)}"
+        for name in sorted(names)
+        if recorded.get(name) != found.get(name)
+    ]
+    by_name = (key for key in late if key not in found and state.settings.get(key))
+    if revised or any(state.settings[key] != getattr(job, key) for key in by_name):
+        raise refusal(job, renamed_weights(job, state) + revised)
 
 
-def renamed_parts(job: Job, state: State) -> list[str]:
-    """A line for each part of the model that `job` calls by another name."""
+def renamed_weights(job: Job, state: State) -> list[str]:
+    """A line for each set of weights that `job` calls by another name than the corpus does."""
     asked = settings_of(job)
     return [
-        _change(key, state.settings.get(key), asked[key])
+        describe_change(key, state.settings.get(key), asked[key])
         for key in keys_with(REVISION, LATE_REVISION)
         if asked[key] != state.settings.get(key)
     ]
@@ -108,7 +93,7 @@ def refusal(job: Job, changes: list[str]) -> InputError:
     )
 
 
-def resumed(job: Job, state: State) -> Job:
+def with_recorded_settings(job: Job, state: State) -> Job:
     """`job` with the recorded value of each setting that it leaves out.
 
     A batch size that was only the device's default is left for `Workers.prepare` to settle.
@@ -116,7 +101,8 @@ def resumed(job: Job, state: State) -> Job:
     assert state.work
     kept = state.work.batch_size_given and job.memory_gb in (None, state.work.memory_gb)
     return replace(
-        with_speaker_encoder(job, uses_speaker_encoder(state)),
+        job,
+        components=tuple(sorted({*job.components, *recorded_components(state)})),
         precision=state.settings["precision"],
         shard_size=state.settings["shard_size"],
         batch_size=job.batch_size or (state.work.batch_size if kept else None),
@@ -124,26 +110,8 @@ def resumed(job: Job, state: State) -> Job:
     )
 
 
-def work_of(job: Job, setup: Setup, before: DeviceSettings | None) -> DeviceSettings:
-    """How `job` will run. A default batch size stands for as long as device and memory do."""
-    given = job.batch_size is not None
-    same_room = before and (before.device, before.memory_gb) == (setup.device, job.memory_gb)
-    if before and same_room and not given:
-        return before
-    return DeviceSettings(setup.device, setup.batch_size, given, job.memory_gb)
-
-
-def work_changes(before: DeviceSettings, after: DeviceSettings) -> list[str]:
-    """A line for each difference."""
-    old: Mapping[str, Any] = vars(before)
-    return [
-        _change(key, old[key], value)
-        for key, value in vars(after).items()
-        if value != old[key] and key != "batch_size_given"
-    ]
-
-
-def _change(key: str, was: Any, now: Any) -> str:
+def describe_change(key: str, was: Any, now: Any) -> str:
+    """A line such as `--seed: was 0, now 1`."""
     name = key if key == "device" or key.endswith("_by_lang") else f"--{key.replace('_', '-')}"
     return f"{name}: was {_shown(was)}, now {_shown(now)}"
 

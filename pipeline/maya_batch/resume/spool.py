@@ -32,6 +32,8 @@ class Spool:
         """By id, in manifest order."""
         self.digests: list[str] = []
         self.clips: dict[str, Clip] = {}
+        self.components: tuple[str, ...] = ()
+        """The model's optional weights that the rows need."""
         self.expected_bytes = 0
 
     def fill(self, planner: Planner) -> None:
@@ -43,6 +45,7 @@ class Spool:
                 self._add_bad(row, unit(planner.summary.source))
         planner.check()
         self._good.flush()
+        self.components = tuple(sorted(planner.components))
         self.expected_bytes = planner.summary.disk_bytes
         for clip in planner.references:
             status = Path(clip.path).stat()

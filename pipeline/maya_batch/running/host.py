@@ -8,8 +8,8 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from maya_batch.corpus.files import DiskError
 from maya_batch.corpus.state import Plan
+from maya_batch.errors import DiskError
 from maya_batch.resume.pending import PendingShard
 from maya_batch.wording import sized
 

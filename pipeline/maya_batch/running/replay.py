@@ -14,9 +14,10 @@ from maya_batch.corpus.layout import REJECTED, Layout
 from maya_batch.corpus.reader import Corpus, read_rows
 from maya_batch.corpus.receipts import Receipt, staged_file
 from maya_batch.corpus.tally import problem_kind
+from maya_batch.engines.base import Setup
 from maya_batch.errors import InputError, MayaBatchError
 from maya_batch.job import Job
-from maya_batch.resume.bound_settings import check_model, job_of
+from maya_batch.resume.bound_settings import check_revisions, job_of
 from maya_batch.running.bisection import ENGINE_ERROR
 from maya_batch.synthesis.task import Task, TaskError
 from maya_batch.wording import counted, listed
@@ -53,10 +54,11 @@ def replay(corpus: Corpus, count: int, overrides: Mapping[str, Any]) -> Iterator
     for batch_size in dict.fromkeys(receipt.batch_size for receipt in receipts):
         sized = replace(job, batch_size=batch_size)
         with closing(ProcessWorker(gpu=None)) as worker:
-            check_model(sized, corpus.state, worker.prepare(sized))
+            setup = worker.prepare(sized)
+            check_revisions(sized, corpus.state, setup)
             for receipt in receipts:
                 if receipt.batch_size == batch_size:
-                    yield _replay(corpus, receipt, sized, worker)
+                    yield _replay(corpus, receipt, sized, setup, worker)
 
 
 def _choose(corpus: Corpus, count: int) -> list[Receipt]:
@@ -77,12 +79,12 @@ def _choose(corpus: Corpus, count: int) -> list[Receipt]:
     return [whole[number * len(whole) // count] for number in range(count)]
 
 
-def _replay(corpus: Corpus, receipt: Receipt, job: Job, worker: ProcessWorker) -> ReplayResult:
+def _replay(
+    corpus: Corpus, receipt: Receipt, job: Job, setup: Setup, worker: ProcessWorker
+) -> ReplayResult:
     state = corpus.state
     scripts = thaw(read_span(Layout(corpus.root), receipt.span), state.plan.clips)
-    task = Task(
-        job, state.models[0].revisions, scripts, engine_errors=_engine_errors(corpus, receipt)
-    )
+    task = Task(job, setup.revisions, scripts, engine_errors=_engine_errors(corpus, receipt))
     with tempfile.TemporaryDirectory() as name:
         try:
             result = worker.run_task(task, Path(name), lambda _: None).result()

@@ -28,7 +28,7 @@ def task_for(shard: PendingShard, opened: OpenedJob) -> Task:
             fresh = state.redo_round * (job.retries + 1)
             first_attempts = {row["id"]: fresh for row in rejected}
         rows = [r for r in rows if r["digest"] not in unchanged or r["id"] in first_attempts]
-    return Task(job, state.models[0].revisions, thaw(rows, state.plan.clips), first_attempts)
+    return Task(job, opened.revisions, thaw(rows, state.plan.clips), first_attempts)
 
 
 def commit(

@@ -26,16 +26,19 @@ def load_job(source: str | os.PathLike[str], **flags: Any) -> Job:
     source = os.fspath(source)
     settings: dict[str, Any] = {"output": str(Path("outputs", _source_name(source)))}
     voices: list[Voice] = []
+    origins: dict[str, str] = {}
     if source.lower().endswith(".toml"):
         job_file = read_job_file(Path(source))
-        source, voices = job_file.source, job_file.voices
+        source, voices, origins = job_file.source, job_file.voices, job_file.origins
         settings |= job_file.settings
-    settings |= _checked(flags)
+    for key, value in _checked(flags).items():
+        settings[key] = value
+        origins.pop(key, None)
     if clips := settings.pop("clips", None):
         voices += clones.from_folder(Path(clips))
     sampling = Sampling(**{key: settings.pop(key, None) for key in SAMPLING_KEYS})
     settings["max_frames"] = settings.get("max_frames") or None
-    job = Job(source, voices=tuple(voices), sampling=sampling, **settings)
+    job = Job(source, voices=tuple(voices), sampling=sampling, origins=origins, **settings)
     _check_together(job)
     return job
 

@@ -24,19 +24,23 @@ class JobFile:
     source: str = ""
     settings: dict[str, Any] = field(default_factory=dict)
     voices: list[Voice] = field(default_factory=list)
+    origins: dict[str, str] = field(default_factory=dict)
 
-    def take(self, name: str, value: Any) -> None:
+    def add(self, name: str, value: Any, origin: str) -> None:
+        """Check and store one key. Raises `ValueError` with a phrase that follows `origin`."""
         if name == "source":
             source = values.string(value)
             prefixed = source == "-" or source.startswith("hf:")
             self.source = self._if_found(source) if prefixed else self._beside(source)
         elif name == "voices":
             self.voices = clones.from_tables(value, self.path.parent)
+            self.origins[name] = origin
         elif found := lookup(name, value):
             setting, value = found
             if setting.key in self.settings:
                 raise ValueError("is set twice, in two spellings. Keep one")
             self.settings[setting.key] = self._placed(setting, setting.check(value))
+            self.origins[setting.key] = origin
         else:
             raise ValueError(f"is not a setting.{_advice(name, value)}")
 
@@ -68,10 +72,11 @@ def read_job_file(path: Path) -> JobFile:
         raise InputError(f"{path}: this is not valid TOML: {error}") from error
     job_file, problems = JobFile(path), []
     for name, value in document.items():
+        origin = f"{path}{_line_of(name, text)}: {quoted(name)}"
         try:
-            job_file.take(name, value)
+            job_file.add(name, value, origin)
         except (ValueError, OSError) as error:
-            problems.append(f"{path}{_line_of(name, text)}: {quoted(name)} {error}")
+            problems.append(f"{origin} {error}")
     if "source" not in document:
         problems.append(f'{path}: no source. Add a line such as: source = "manifest.jsonl"')
     if problems:

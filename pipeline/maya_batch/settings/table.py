@@ -75,6 +75,10 @@ def _choice(key: str, binding: Binding, words: str, help: str) -> Setting:
     return Setting(key, binding, Choice(tuple(words.split("|"))), words, help)
 
 
+def _name(key: str, binding: Binding, help: str) -> Setting:
+    return Setting(key, binding, values.model_choice, "NAME", help)
+
+
 def _number(key: str, binding: Binding, check: Number, help: str) -> Setting:
     return Setting(key, binding, check, "N" if check.whole else "X", help)
 
@@ -84,12 +88,7 @@ _GROUPS: dict[str, tuple[Setting, ...]] = {
         _model("model", REVISION, "A Maya hub id or folder, or FAMILY:NAME such as piper:VOICE."),
         _model("codec", REVISION, "The codec: a hub id or folder."),
         _model("speaker_encoder", LATE_REVISION, "The encoder for cloning: a hub id or folder."),
-        _choice(
-            "precision",
-            FIXED_DEFAULT,
-            "bf16|8bit|fp32",
-            "Arithmetic. The default suits the device.",
-        ),
+        _name("precision", FIXED_DEFAULT, "One that the model offers. Default: suits the device."),
     ),
     "Source": (
         Setting("split", FIXED, string, "NAME", "The split of an hf: source."),
@@ -116,9 +115,7 @@ _GROUPS: dict[str, tuple[Setting, ...]] = {
             "voice", FIXED, values.pool, "POOL", "For rows that give none: A, A,B, A:3,B:1 or auto."
         ),
         _folder("clips", ROWS, "Clone a voice from each clip here."),
-        _choice(
-            "clone_mode", FIXED, "icl_spk|icl|spk", "For clones that set no mode of their own."
-        ),
+        _name("clone_mode", FIXED, "One that the model offers, for clones that set none."),
         Setting(
             "instruction", FIXED, string, "TEXT", "Describes the voice, for models that take that."
         ),

@@ -94,6 +94,11 @@ def string(value: Any) -> str:
     return text
 
 
+def model_choice(value: Any) -> str:
+    """A word from a list that the model declares, in any case. Planning checks it against that."""
+    return string(value).strip().lower()
+
+
 def names(value: Any) -> tuple[str, ...]:
     """A list, or one string with commas."""
     items = value if isinstance(value, list | tuple) else string(value).split(",")

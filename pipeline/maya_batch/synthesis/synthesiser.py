@@ -2,18 +2,15 @@
 
 import os
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 
 from maya_batch.corpus.files import writing_to
-from maya_batch.corpus.state import SPEAKER_ENCODER
 from maya_batch.corpus.writer import write_shard
 from maya_batch.engines import family
 from maya_batch.engines.base import Engine, Setup, Tick
-from maya_batch.engines.cloning import fetch_speaker_encoder, speaker_encoder_revision
 from maya_batch.errors import DeviceMemoryError, MayaBatchError, ModelError
 from maya_batch.job import Job
 from maya_batch.quality.inspector import Inspector, prepare_recognisers
@@ -81,9 +78,7 @@ class Synthesiser:
         except Exception as error:
             raise ModelError(f"Cannot load {job.model}: {format_error(error)}") from error
         revisions = dict(self._engine.setup.revisions)
-        if SPEAKER_ENCODER in task.revisions:
-            revisions = _with_speaker_encoder(revisions, job)
-        if revisions != dict(task.revisions):
+        if not task.revisions.items() <= revisions.items():
             raise ModelError(
                 f"This worker's copy of {job.model} is {revisions}, but "
                 f"the corpus is made with {dict(task.revisions)}. Give each worker the same files."
@@ -95,19 +90,12 @@ def prepare_models(job: Job) -> Setup:
     """Fetch the job's models, and settle their defaults for this machine."""
     try:
         setup = family(job.model).prepare(job.engine_options)
-        if job.speaker_encoder:  # an engine opens it only at the first clone, perhaps hours later
-            setup = replace(setup, revisions=_with_speaker_encoder(setup.revisions, job))
     except MayaBatchError:
         raise
     except Exception as error:
         raise ModelError(f"Cannot open {job.model}: {format_error(error)}") from error
     prepare_recognisers(job)
     return setup
-
-
-def _with_speaker_encoder(revisions: Mapping[str, str], job: Job) -> dict[str, str]:
-    files = fetch_speaker_encoder(job.speaker_encoder)
-    return {**revisions, SPEAKER_ENCODER: speaker_encoder_revision(files)}
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from maya_batch.text.characters import simplify
 from maya_batch.text.languages import LANGS
 from maya_batch.text.lexicon import Lexicon, lexicon, rewrite
 from maya_batch.text.numeric import say_numbers
-from maya_batch.text.prompt_syntax import disarm
+from maya_batch.text.prompt_syntax import disarm, strip_prompt_syntax
 from maya_batch.text.prose import calm_capitals, expand_abbreviations, mark_pauses
 from maya_batch.text.signs import say_operators, say_signs
 
@@ -21,7 +21,7 @@ def normalise(text: str, lang: str) -> str:
     the white space and prompt syntax are touched.
     """
     if lang not in LANGS:
-        return " ".join(disarm(text).split())
+        return " ".join(strip_prompt_syntax(text).split())
     words = lexicon(lang)
     for _ in range(_MOST_PASSES):  # one rule's output can be work for an earlier rule
         written, text = text, _one_pass(text, words)
@@ -31,7 +31,7 @@ def normalise(text: str, lang: str) -> str:
 
 
 def _one_pass(text: str, words: Lexicon) -> str:
-    text = rewrite(simplify(disarm(text)), words.fold)
+    text = rewrite(simplify(strip_prompt_syntax(text)), words.fold)
     text = say_addresses(text, words)
     text = expand_abbreviations(text, words)
     text = say_numbers(say_operators(text, words), words)

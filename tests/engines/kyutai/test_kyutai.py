@@ -13,7 +13,7 @@ from maya_batch.corpus.reader import open_corpus
 from maya_batch.engines import kyutai
 from maya_batch.engines.base import EngineOptions, Piece, Sampling, Voice
 from maya_batch.errors import DeviceMemoryError, InputError, ModelError
-from tests.engines.contract import EngineContract, speak
+from maya_batch.testing import EngineContract, speak_all
 from tests.support.runs import invoke, write_rows
 from tests.support.synthetic_kyutai import CONFIG, SUFFIX, write_voice
 
@@ -36,7 +36,7 @@ def copy(kyutai_folder, tmp_path):
 
 
 def say(engine, **changes):
-    return speak(engine, [replace(PIECE, **changes)])[0]
+    return speak_all(engine, [replace(PIECE, **changes)])[0]
 
 
 class TestContract(EngineContract):
@@ -74,7 +74,7 @@ def test_a_piece_that_outruns_its_text_is_capped_and_lists_only_the_words_begun(
 @pytest.mark.parametrize("setting", [{"temperature": 1.5}, {"top_k": 2}, {"guidance": 4.0}])
 def test_each_setting_changes_the_take_of_its_own_piece_only(engine, setting):
     changed = replace(PIECE, sampling=Sampling(**setting))
-    codes = {speech.piece: speech.codes for speech in speak(engine, [changed, PIECE])}
+    codes = {speech.piece: speech.codes for speech in speak_all(engine, [changed, PIECE])}
     assert np.array_equal(codes[PIECE], say(engine).codes)
     assert not np.array_equal(codes[PIECE], codes[changed])
 
@@ -121,7 +121,7 @@ def test_what_cannot_be_spoken_is_refused_and_the_rest_goes_on(engine, tmp_path)
         replace(PIECE, voice=replace(PIECE.voice, instruction="Calm")): "no clip or instruction",
         replace(PIECE, sampling=Sampling(guidance=1.7)): "one of 1.0, 1.5, 2.0",
     }
-    made = {speech.piece: speech for speech in speak(engine, [*problems, PIECE])}
+    made = {speech.piece: speech for speech in speak_all(engine, [*problems, PIECE])}
     for piece, problem in problems.items():
         assert made[piece].stop_reason == "refused" and problem in made[piece].problem
     assert np.array_equal(made[PIECE].codes, say(engine).codes)

@@ -14,7 +14,7 @@ from maya_batch.engines.maya import batch
 from maya_batch.engines.maya.geometry import Geometry
 from maya_batch.engines.maya.sizing import batch_width, size_for, weight_bytes
 from maya_batch.errors import DeviceMemoryError
-from tests.engines.contract import EngineContract
+from maya_batch.testing import EngineContract
 from tests.support.maya import as_on_a_mac, load_engine, piece, speak
 from tests.support.synthetic_ecapa import hum, write_ecapa, write_reference
 

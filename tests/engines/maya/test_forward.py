@@ -6,7 +6,7 @@ import pytest
 
 from maya_batch.engines.bounds import Refusal
 from maya_batch.engines.maya.cache import Run
-from maya_batch.engines.maya.proof import surprise
+from maya_batch.engines.maya.proof import negative_log_likelihood
 from tests.support import synthetic_release
 from tests.support.maya import GOLDEN, by_name, golden, host, load_engine, model_of, speaker_of
 
@@ -158,7 +158,7 @@ def test_in_bf16_the_kernels_are_as_close_to_float32_as_plain_ops(release, codec
 def test_the_likelihood_that_doctor_reports(engine):
     case = next(case for case in PROMPTS["forward"] if case["name"] == "icl_spk")
     codes, logits = FORWARD["icl_spk/codes"], FORWARD["icl_spk/cb0_logits"][:6]
-    nll = surprise(model_of(engine), prompt_for(engine, case), codes)
+    nll = negative_log_likelihood(model_of(engine), prompt_for(engine, case), codes)
     cb0 = np.log(np.exp(logits).sum(axis=1)) - logits[np.arange(6), codes[:, 0]]
     np.testing.assert_allclose(nll[:, 0], cb0, atol=6e-4)
     frames, levels = np.nonzero(codes[:2, 1:] % 8 == 0)  # the goldens keep every eighth logit

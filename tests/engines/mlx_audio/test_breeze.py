@@ -17,7 +17,7 @@ from maya_batch.corpus.reader import open_corpus
 from maya_batch.engines import mlx_audio as family
 from maya_batch.engines.base import EngineOptions, Piece, Reference, Sampling, Voice
 from maya_batch.errors import InputError, ModelError
-from tests.engines.contract import EngineContract, speak
+from maya_batch.testing import EngineContract, speak_all
 from tests.support.synthetic_breeze import CODEBOOKS, CONFIG, write_breeze
 
 tts = pytest.importorskip("mlx_audio.tts", reason="needs the extra mlx-audio")
@@ -51,7 +51,7 @@ def directly(model, **arguments):
 
 
 def say(engine, **changes):
-    return speak(engine, [replace(PIECE, **changes)])[0]
+    return speak_all(engine, [replace(PIECE, **changes)])[0]
 
 
 def clone(path, text):
@@ -129,7 +129,7 @@ def test_guidance_that_breeze_would_ignore_is_refused(engine):
 
 def test_it_ticks_at_every_frame(engine):
     ticks = []
-    [speech] = speak(engine, [PIECE], ticks.append)
+    [speech] = speak_all(engine, [PIECE], ticks.append)
     assert len(ticks) > speech.frames == 4
 
 

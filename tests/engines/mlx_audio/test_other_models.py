@@ -11,7 +11,7 @@ from maya_batch.engines.base import Piece, Sampling, Setup, Voice
 from maya_batch.engines.bounds import cap_for
 from maya_batch.engines.mlx_audio.profiles import OTHER
 from maya_batch.errors import DeviceMemoryError, InputError, ModelError
-from tests.engines.contract import speak
+from maya_batch.testing import speak_all
 
 pytest.importorskip("mlx_audio.tts", reason="needs the extra mlx-audio")
 
@@ -36,7 +36,7 @@ class Model:
 def say(model, beside=(), **changes):
     from maya_batch.engines.mlx_audio.engine import MlxAudioEngine
 
-    return speak(MlxAudioEngine(SETUP, model, OTHER), [replace(PIECE, **changes), *beside])[0]
+    return speak_all(MlxAudioEngine(SETUP, model, OTHER), [replace(PIECE, **changes), *beside])[0]
 
 
 def test_it_is_seeded_and_claims_no_natural_stop():

@@ -32,6 +32,7 @@ def describe(model: str) -> ModelInfo:
         sample_rate=mimi.SAMPLE_RATE,
         open_voices=True,
         sampling=("temperature", "top_k", "guidance"),
+        precisions=("bf16", "8bit", "fp32"),
     )
 
 

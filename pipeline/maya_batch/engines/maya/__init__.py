@@ -1,21 +1,45 @@
 """Maya 2 Native on MLX: the family behind a `--model` with no prefix."""
 
-from dataclasses import fields
+from __future__ import annotations
 
-from maya_batch.engines import DEFAULT_MODEL, backend
-from maya_batch.engines.base import Engine, EngineOptions, ModelInfo, Sampling, Setup
+from collections.abc import Iterator
+from dataclasses import fields
+from typing import TYPE_CHECKING
+
+from maya_batch.engines import DEFAULT_MODEL, backend, cloning
+from maya_batch.engines.base import (
+    Component,
+    EngineOptions,
+    Finding,
+    ModelInfo,
+    Sampling,
+    Setup,
+)
 from maya_batch.engines.maya import release
 from maya_batch.engines.maya.geometry import SAMPLE_RATE
 from maya_batch.engines.maya.sizing import Sizing, size_for
-from maya_batch.engines.maya.voices import LANGS, Speaker, published_speakers, read_speakers
+from maya_batch.engines.maya.voices import (
+    LANGS,
+    WITH_CLIPS,
+    WITH_VECTOR,
+    Speaker,
+    published_speakers,
+    read_speakers,
+)
 from maya_batch.engines.tensors import read_json
 from maya_batch.text.length import FRAME_SECONDS
+from maya_batch.text.prompt_syntax import strip_prompt_syntax
+
+if TYPE_CHECKING:
+    from maya_batch.engines.maya.engine import MayaEngine
 
 LICENCE = "Maya 2 Native: Apache-2.0; Mimi codec: CC-BY-4.0; ECAPA speaker encoder: Apache-2.0"
 # Qwen3's added tokens that are not written <|...|>. The engine checks the tokenizer's own list too.
 _QWEN_TOKENS = tuple(
     f"<{slash}{name}>" for name in ("tool_call", "tool_response", "think") for slash in ("", "/")
 )
+_SPEAKER_ENCODER = Component("speaker_encoder", clone_modes=WITH_VECTOR)
+_PROOF_VOICES = {"Ritvik", "Kayal"}
 
 
 def describe(model: str) -> ModelInfo:
@@ -33,12 +57,29 @@ def prepare(options: EngineOptions) -> Setup:
     return _prepare(options)[0]
 
 
-def load(options: EngineOptions) -> Engine:
+def load(options: EngineOptions) -> MayaEngine:
     """Load the release and its codec onto the device."""
     setup, found, sizing = _prepare(options)
     from maya_batch.engines.maya.loading import load_release
 
     return load_release(found, options, sizing, setup)
+
+
+def is_downloaded(model: str) -> bool:
+    """Whether `model` is a folder, or has weights in the local cache."""
+    return release.is_downloaded(model)
+
+
+def self_test(options: EngineOptions) -> Iterator[Finding]:
+    """Compare the engine with figures that were measured on the published release."""
+    if not {voice.name for voice in describe(options.model).voices} >= _PROOF_VOICES:
+        yield Finding("proof", f"not run: it needs the voices of {DEFAULT_MODEL}")
+        return
+    engine = load(options)
+    from maya_batch.engines.maya import proof
+
+    yield from proof.check_prompts(engine)
+    yield from proof.check_sample(engine, options.model)
 
 
 def model_info(
@@ -54,6 +95,11 @@ def model_info(
         clone_modes=("icl_spk", "icl", "spk"),
         sampling=tuple(field.name for field in fields(Sampling)),
         reserved=tuple(added_tokens or _QWEN_TOKENS),
+        precisions=("bf16", "8bit", "fp32"),
+        transcript_modes=WITH_CLIPS,
+        guidance_modes=WITH_VECTOR,
+        components=(_SPEAKER_ENCODER,),
+        escape_text=strip_prompt_syntax,
     )
 
 
@@ -77,4 +123,9 @@ def _prepare(options: EngineOptions) -> tuple[Setup, release.Release, Sizing]:
     found = release.open_release(options.model)
     sizing = size_for(found.geometry, options, device)
     codec = mimi.codec_revision(mimi.fetch_codec(options.codec))
-    return setup_for(sizing, {"model": found.revision, "codec": codec}), found, sizing
+    revisions = {"model": found.revision, "codec": codec}
+    # The engine opens the encoder only at the first clone, which may be hours later.
+    if options.speaker_encoder or _SPEAKER_ENCODER.name in options.components:
+        encoder = cloning.fetch_speaker_encoder(options.speaker_encoder)
+        revisions[_SPEAKER_ENCODER.name] = cloning.speaker_encoder_revision(encoder)
+    return setup_for(sizing, revisions), found, sizing

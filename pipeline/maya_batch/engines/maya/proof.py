@@ -2,14 +2,14 @@
 
 import hashlib
 from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
 
 import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
-from maya_batch.engines.base import Reference, Voice
+from maya_batch.engines import DEFAULT_MODEL
+from maya_batch.engines.base import Finding, Reference, Voice
+from maya_batch.engines.maya import release
 from maya_batch.engines.maya.cache import Run
 from maya_batch.engines.maya.engine import MayaEngine
 from maya_batch.engines.maya.model import Model
@@ -21,6 +21,7 @@ PROMPT_POSITIONS = (
     ("Ritvik", "hi", "नमस्ते, आपका ऑर्डर कल पहुँच जाएगा।", 18),
     ("Kayal", "ta", "வேற லெவல்ல இருக்கு, நாளைக்கு மீட்டிங் மறக்காதே!", 21),
 )
+SAMPLE_FILE = "samples/hi_ritvik.wav"
 SAMPLE_TEXT = "क्या आपका वर्तमान पता 45, एमजी रोड, अंधेरी ईस्ट, मुंबई 400069 है? यदि हाँ, तो 1 दबाएं।"
 SAMPLE_NLL = {"cb0": 1.11, "depth": 3.90}
 NLL_TOLERANCE = 0.15
@@ -29,33 +30,34 @@ NLL_TOLERANCE = 0.15
 _DEPTH_FRAMES = 32
 
 
-class Check(NamedTuple):
-    """One comparison, with what was found."""
-
-    passed: bool
-    finding: str
-
-
-def check_prompts(engine: MayaEngine) -> Iterator[Check]:
-    """The tokenizer and the prompt layouts."""
+def check_prompts(engine: MayaEngine) -> Iterator[Finding]:
+    """Check the tokenizer and the prompt layouts, by the length of three prompts."""
     for name, lang, text, expected in PROMPT_POSITIONS:
         found = engine.prompter.build(engine.speaker_for(Voice(name)), text, lang).positions
-        yield Check(found == expected, f"{name}, {lang}: {found} positions, expected {expected}")
+        detail = f"{name}, {lang}: {found} positions, expected {expected}"
+        yield Finding("proof", detail, found == expected)
 
 
-def check_sample(engine: MayaEngine, sample: Path) -> Iterator[Check]:
-    """The codec's encoder and the whole model: it must find its own sample likely."""
+def check_sample(engine: MayaEngine, model: str) -> Iterator[Finding]:
+    """Check the codec's encoder and the whole model, which must find its own sample likely."""
+    sample = release.fetch(model, (SAMPLE_FILE,)).folder / SAMPLE_FILE
+    if not sample.is_file():
+        yield Finding("proof", f"{sample} is missing. Copy it from {DEFAULT_MODEL}.", False)
+        return
     clip = Reference(str(sample), hashlib.sha256(sample.read_bytes()).hexdigest(), "-", "hi")
     codes = engine.speaker_for(Voice("sample", mode="icl", reference=clip)).clips[0].codes
     speaker = engine.speaker_for(Voice("Ritvik"))
     prompt = engine.prompter.build(speaker, normalise(SAMPLE_TEXT, "hi"), "hi")
-    nll = surprise(engine.generator.model, prompt, codes)
+    nll = negative_log_likelihood(engine.generator.model, prompt, codes)
     for part, found in (("cb0", nll[:, 0].mean()), ("depth", nll[:, 1:].mean())):
         passed = bool(abs(found - SAMPLE_NLL[part]) <= NLL_TOLERANCE)
-        yield Check(passed, f"sample, {part}: NLL {found:.2f}, expected {SAMPLE_NLL[part]:.2f}")
+        detail = f"sample, {part}: NLL {found:.2f}, expected {SAMPLE_NLL[part]:.2f}"
+        yield Finding("proof", detail, passed)
 
 
-def surprise(model: Model, prompt: Prompt, codes: NDArray[np.integer]) -> NDArray[np.float32]:
+def negative_log_likelihood(
+    model: Model, prompt: Prompt, codes: NDArray[np.integer]
+) -> NDArray[np.float32]:
     """The negative log-likelihood of each of `codes` [frames, 32], at temperature 1."""
     embed, frames = model.embeddings, mx.array(codes.astype(np.int32))
     text = [embed.prefix(prompt), embed.tokens(mx.array(prompt.body))]
@@ -66,10 +68,10 @@ def surprise(model: Model, prompt: Prompt, codes: NDArray[np.integer]) -> NDArra
     model.cache.commit(states)
     states, cross = states[prompt.positions - 1 : -1], model.depth.cross(prompt.speaker)
     parts = (slice(at, at + _DEPTH_FRAMES) for at in range(0, len(codes), _DEPTH_FRAMES))
-    return np.concatenate([_surprise(model, states[part], frames[part], cross) for part in parts])
+    return np.concatenate([_frame_nll(model, states[part], frames[part], cross) for part in parts])
 
 
-def _surprise(
+def _frame_nll(
     model: Model, states: mx.array, frames: mx.array, cross: mx.array
 ) -> NDArray[np.float32]:
     columns = []

@@ -1,5 +1,7 @@
 """`--model random:maya2`: the real sizes with random weights, made in memory, to measure speed."""
 
+from dataclasses import replace
+
 from maya_batch.engines import backend, maya
 from maya_batch.engines.base import Engine, EngineOptions, ModelInfo, Setup
 from maya_batch.engines.maya.geometry import Geometry
@@ -22,7 +24,8 @@ def describe(model: str) -> ModelInfo:
     """The published release's voices and languages."""
     if model not in GEOMETRIES:
         raise InputError(f"--model {model}: the random models are {' and '.join(GEOMETRIES)}.")
-    return maya.model_info(model, _LICENCE, published_speakers())
+    info = maya.model_info(model, _LICENCE, published_speakers())
+    return replace(info, components=())  # its speaker encoder is random too
 
 
 def prepare(options: EngineOptions) -> Setup:

@@ -40,7 +40,7 @@ def fetch(model: str, patterns: tuple[str, ...] = _SMALL_FILES) -> hub.ModelFile
     return hub.fetch(model, patterns, revision=revision, ways_on=_WAYS_ON)
 
 
-def is_at_hand(model: str) -> bool:
+def is_downloaded(model: str) -> bool:
     """Whether `model` is a folder, or has weights in the local cache."""
     repo, _, revision = model.partition("@")
     pinned = revision or (PINNED_REVISION if model == DEFAULT_MODEL else None)

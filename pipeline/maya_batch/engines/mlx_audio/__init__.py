@@ -34,6 +34,8 @@ def describe(model: str) -> ModelInfo:
         sampling=("temperature", "top_k", "top_p", "repetition_penalty", "guidance"),
         reserved=profile.reserved,
         takes_instruction=True,
+        precisions=(),
+        transcript_modes=("icl",),
     )
 
 

@@ -1,0 +1,155 @@
+"""Works out a corpus's state for a run: the first one, or the stored one brought up to date."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from maya_batch.corpus.layout import Layout
+from maya_batch.corpus.locks import live_runs
+from maya_batch.corpus.receipts import Ledger
+from maya_batch.corpus.state import DeviceSettings, Model, Plan, Span, State
+from maya_batch.corpus.writer import write_skipped
+from maya_batch.engines.base import Setup
+from maya_batch.errors import InputError
+from maya_batch.job import Job
+from maya_batch.manifest.record import place
+from maya_batch.resume import bound_settings, replanning
+from maya_batch.resume.pending import redo_round
+from maya_batch.resume.source import Source
+from maya_batch.settings.table import LATE_REVISION, keys_with
+from maya_batch.wording import counted, listed
+
+
+@dataclass(frozen=True)
+class CheckedJob:
+    """A job whose source and model are fit to run, and the folder that it is for."""
+
+    job: Job
+    licence: str
+    setup: Setup
+    source: Source
+    layout: Layout
+    ledger: Ledger
+
+
+def first_state(checked: CheckedJob, abandoned: State | None) -> State:
+    """The state of a new corpus. `abandoned` is that of a run which ended before any shard."""
+    setup = checked.setup
+    plan, shard_size = _first_plan(checked, abandoned)
+    job = replace(checked.job, precision=setup.precision, shard_size=shard_size)
+    return State(
+        sample_rate=setup.sample_rate,
+        models=(Model(job.model, checked.licence, dict(setup.revisions), setup.frame_seconds),),
+        settings=bound_settings.settings_of(job),
+        plan=plan,
+        work=_device_settings(job, setup, None),
+        cloned=bool(plan.clips),
+    )
+
+
+def resumed_state(checked: CheckedJob, state: State, say: Callable[[str], None]) -> State:
+    """`state` with what this run changes. Raises `InputError` for what it may not."""
+    bound_settings.check_settings(checked.job, state)
+    bound_settings.check_revisions(checked.job, state, checked.setup)
+    assert state.work
+    plan, changes = _next_plan(checked, state)
+    job = bound_settings.with_recorded_settings(checked.job, state)
+    device = _device_settings(job, checked.setup, state.work)
+    changes += _device_changes(state.work, device)
+    for change in changes:
+        say(f"Recorded: {change}")
+    made = counted(len(checked.ledger.receipts()), "shard")
+    return replace(
+        _with_revisions(state, job, checked.setup),
+        plan=plan,
+        work=device,
+        cloned=state.cloned or bool(plan.clips),
+        redo_round=redo_round(job, state, checked.ledger),
+        history=(*state.history, *(f"After {made}: {change}" for change in changes)),
+    )
+
+
+def _first_plan(checked: CheckedJob, abandoned: State | None) -> tuple[Plan, int]:
+    """A plan and its shard size. The abandoned plan serves if its rows and its size still fit."""
+    if abandoned and checked.source.matches(abandoned.plan):
+        shards = abandoned.plan.shards
+        seconds = sum(s.expected_seconds for s in shards) / sum(s.rows for s in shards)
+        if (size := _shard_size(checked, seconds)) == abandoned.settings["shard_size"]:
+            return abandoned.plan, size
+    spool = checked.source.read()
+    size = _shard_size(checked, spool.mean_speech_seconds)
+    return _write_plan(checked, (), replanning.compare(checked.layout, (), spool), size), size
+
+
+def _shard_size(checked: CheckedJob, row_seconds: float) -> int:
+    """The user's shard size, or the rows that fill the device's default, to two figures."""
+    rows = checked.setup.shard_seconds / row_seconds
+    return checked.job.shard_size or max(1, int(float(f"{rows:.2g}")))
+
+
+def _next_plan(checked: CheckedJob, state: State) -> tuple[Plan, list[str]]:
+    """The plan for the source as it is now, and a line for each change."""
+    if checked.source.matches(state.plan):
+        return state.plan, []
+    job, spool = checked.job, checked.source.read()
+    diff = replanning.compare(checked.layout, state.plan.shards, spool)
+    changes = diff.describe()
+    if clips := replanning.changed_clips(state.plan.clips, spool.clips):
+        changes.insert(0, f"reference clip changed: {listed(map(_short_path, clips))}")
+    listing = "".join(f"  {change}\n" for change in changes)
+    if (clips or diff.touches(checked.ledger.receipts())) and not job.redo_changed:
+        raise InputError(
+            f"{place(job.source)} no longer matches {job.output}:\n{listing}"
+            "Nothing was changed. Add --redo-changed to make the changed rows again and drop "
+            "the removed ones, or undo the change, or choose another folder with -o."
+        )
+    if diff.shards and live_runs(checked.layout):
+        raise InputError(
+            f"Another run is at work on {job.output}, and its rows differ:\n{listing}"
+            "Stop that run first."
+        )
+    return _write_plan(checked, state.plan.shards, diff, state.settings["shard_size"]), changes
+
+
+def _write_plan(
+    checked: CheckedJob, old: tuple[Span, ...], diff: replanning.PlanDiff, shard_size: int
+) -> Plan:
+    spool = checked.source.read()
+    shards = replanning.write_spans(checked.layout, old, spool, diff, shard_size)
+    skipped = write_skipped(checked.layout, spool.skipped(), checked.setup.sample_rate)
+    return Plan(checked.source.key, shards, spool.expected_bytes, spool.clips, skipped)
+
+
+def _with_revisions(state: State, job: Job, setup: Setup) -> State:
+    """`state` with the revisions that were just found, and the names of weights that now join."""
+    model = state.models[0]
+    joining = {
+        key: getattr(job, key)
+        for key in keys_with(LATE_REVISION)
+        if key not in model.revisions and not state.settings.get(key)
+    }
+    return replace(
+        state,
+        models=(replace(model, revisions={**model.revisions, **setup.revisions}),),
+        settings={**state.settings, **joining},
+    )
+
+
+def _device_settings(job: Job, setup: Setup, before: DeviceSettings | None) -> DeviceSettings:
+    """How `job` will run. A default batch size stands for as long as device and memory do."""
+    given = job.batch_size is not None
+    if before and not given and (before.device, before.memory_gb) == (setup.device, job.memory_gb):
+        return before
+    return DeviceSettings(setup.device, setup.batch_size, given, job.memory_gb)
+
+
+def _device_changes(before: DeviceSettings, after: DeviceSettings) -> list[str]:
+    return [
+        bound_settings.describe_change(key, getattr(before, key), value)
+        for key, value in vars(after).items()
+        if value != getattr(before, key) and key != "batch_size_given"
+    ]
+
+
+def _short_path(path: str) -> str:
+    return str(Path(*Path(path).parts[-2:]))

@@ -1,0 +1,71 @@
+"""A job's source, read at most once and only if the frozen plan cannot stand for it."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+from maya_batch.corpus.frozen import digest_of, voice_identity
+from maya_batch.corpus.layout import SKIPPED_FILE, Layout
+from maya_batch.corpus.state import Clip, Plan
+from maya_batch.corpus.verify import file_problem
+from maya_batch.engines.base import ModelInfo
+from maya_batch.job import Job
+from maya_batch.manifest.record import place
+from maya_batch.planning import Planner, format_findings
+from maya_batch.resume.bound_settings import settings_of
+from maya_batch.resume.spool import Spool
+from maya_batch.settings.table import FIXED_DEFAULT, ROWS, keys_with
+
+
+class Source:
+    """Plans the rows of a job when they are first asked for. Close it afterwards."""
+
+    def __init__(
+        self, job: Job, info: ModelInfo, layout: Layout, say: Callable[[str], None]
+    ) -> None:
+        self._name, self._layout, self._say = job.source, layout, say
+        self._planner = Planner(job, info)
+        self._spool: Spool | None = None
+        self.key = _source_key(job, self._planner.source_digest())
+        """A digest of all that planning reads, apart from the clips that rows name."""
+
+    def matches(self, plan: Plan) -> bool:
+        """Whether reading the source could only give `plan` again."""
+        return (
+            self.key is not None
+            and self.key == plan.source
+            and not (plan.skipped and file_problem(self._layout.root / SKIPPED_FILE, plan.skipped))
+            and all(_is_untouched(Path(path), clip) for path, clip in plan.clips.items())
+        )
+
+    def read(self) -> Spool:
+        """Every planned row. The first call may take minutes, and raises for a bad source."""
+        if self._spool is None:
+            self._say(f"Reading {place(self._name)}")
+            self._spool = Spool(self._layout.root)
+            self._spool.fill(self._planner)
+            if findings := format_findings(self._planner.summary):
+                self._say(findings)
+        return self._spool
+
+    def close(self) -> None:
+        if self._spool:
+            self._spool.close()
+
+
+def _source_key(job: Job, source_digest: str | None) -> str | None:
+    if source_digest is None:
+        return None
+    unread = keys_with(FIXED_DEFAULT)
+    settings = {key: value for key, value in settings_of(job).items() if key not in unread}
+    reading = [getattr(job, key) for key in keys_with(ROWS) if key != "clips"]  # now in `voices`
+    voices = [(voice_identity(voice), voice.langs) for voice in job.voices]
+    return digest_of([source_digest, json.dumps([settings, reading, voices])])
+
+
+def _is_untouched(path: Path, clip: Clip) -> bool:
+    try:
+        status = path.stat()
+    except OSError:
+        return False
+    return (status.st_size, status.st_mtime_ns) == (clip.size, clip.modified_ns)
