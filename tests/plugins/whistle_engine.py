@@ -1,13 +1,16 @@
 """`--model whistle:NAME`: the tone engine, declaring nothing in common with Maya.
 
-WHISTLE_VOCODER stands for the weights that its mode `timbre` needs.
+WHISTLE_VOCODER stands for the weights that its mode `timbre` needs, and WHISTLE_WEIGHTS names a
+file of those that it always does.
 """
 
 import os
 from dataclasses import replace
+from pathlib import Path
 
 import tone_engine
 
+from maya_batch.engines import hub
 from maya_batch.engines.base import Component, Finding
 
 
@@ -25,10 +28,12 @@ def describe(model):
 
 def prepare(options):
     setup = tone_engine.prepare(replace(options, precision=options.precision or "fp16"))
-    if "vocoder" not in options.components:
-        return setup
-    vocoder = os.environ.get("WHISTLE_VOCODER", "1")
-    return replace(setup, revisions={**setup.revisions, "vocoder": vocoder})
+    revisions = dict(setup.revisions)
+    if weights := os.environ.get("WHISTLE_WEIGHTS"):
+        revisions["model"] = hub.fingerprint([Path(weights)])
+    if "vocoder" in options.components:
+        revisions["vocoder"] = os.environ.get("WHISTLE_VOCODER", "1")
+    return replace(setup, revisions=revisions)
 
 
 def load(options):

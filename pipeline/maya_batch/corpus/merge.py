@@ -84,6 +84,7 @@ def _gather(job: Parts, layout: Layout, ledger: Ledger) -> State:
     history = (change for corpus in job.corpora for change in corpus.state.history)
     return replace(
         state,
+        models=(replace(state.models[0], revisions=job.revisions()),),
         plan=replace(state.plan, skipped=skipped),
         redo_round=max(corpus.state.redo_round for corpus in job.corpora),
         history=tuple(dict.fromkeys(history)),

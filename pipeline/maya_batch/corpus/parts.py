@@ -7,6 +7,7 @@ from typing import Any
 from maya_batch.corpus.reader import Corpus
 from maya_batch.corpus.receipts import Receipt
 from maya_batch.errors import InputError
+from maya_batch.revisions import same_revision
 from maya_batch.settings.table import FIXED_DEFAULT, LATE_REVISION, REVISION, keys_with
 
 
@@ -19,6 +20,11 @@ class Parts:
     @property
     def first(self) -> Corpus:
         return self.corpora[0]
+
+    def revisions(self) -> dict[str, str]:
+        """The revisions of the job's weights. Of two forms of one, the longer is the more exact."""
+        recorded = [corpus.state.models[0].revisions for corpus in self.corpora]
+        return {name: max((each[name] for each in recorded), key=len) for name in recorded[0]}
 
     def shards(self) -> Iterator[tuple[Corpus, Receipt]]:
         """Each made shard once. Of several copies, one that is still there, and then the latest."""
@@ -41,7 +47,8 @@ def group_parts(corpora: Iterable[Corpus]) -> list[Parts]:
     jobs: list[Parts] = []
     for corpus in corpora:
         for job in jobs:
-            if _are_parts(job.first, corpus):
+            same_weights = all(_same_weights(part, corpus) for part in job.corpora)
+            if same_weights and _are_parts(job.first, corpus):
                 job.corpora.append(corpus)
                 break
         else:
@@ -74,7 +81,16 @@ def _are_parts(one: Corpus, other: Corpus) -> bool:
 def _recipe(corpus: Corpus) -> tuple[Any, ...]:
     ignored = keys_with(FIXED_DEFAULT, REVISION, LATE_REVISION)
     settings = {key: value for key, value in corpus.settings.items() if key not in ignored}
-    return settings, [model.revisions for model in corpus.state.models], corpus.sample_rate
+    return settings, corpus.sample_rate
+
+
+def _same_weights(one: Corpus, other: Corpus) -> bool:
+    ours, theirs = ([model.revisions for model in each.state.models] for each in (one, other))
+    return len(ours) == len(theirs) and all(
+        same_revision(a.get(name), b.get(name))
+        for a, b in zip(ours, theirs, strict=True)
+        for name in {*a, *b}
+    )
 
 
 def _digests(corpus: Corpus) -> list[str]:

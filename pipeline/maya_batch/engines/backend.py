@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from maya_batch.engines import cuda
+from maya_batch.engines.disk_cache import cache_home
 from maya_batch.errors import ModelError
 
 OPENBLAS_HINT = "sudo apt-get install libopenblas0-pthread"
@@ -35,12 +36,6 @@ class Backend:
     """All that the device can hold, not what is free now: defaults must not vary between runs."""
     blas: str | None
     """The CPU's matrix library, or None where only MLX's slow reference one is present."""
-
-
-def cache_home() -> Path:
-    """Where compiled kernels and encoded reference clips are kept between runs."""
-    shared = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    return Path(os.environ.get("MAYA_BATCH_CACHE") or shared / "maya-batch")
 
 
 @functools.cache

@@ -1,11 +1,13 @@
 """Model files from a folder or the Hugging Face hub, the local cache first."""
 
+import functools
 import hashlib
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from maya_batch.engines.disk_cache import cache_home, cached_bytes
 from maya_batch.errors import InputError, ModelError
 
 _SAMPLE_BYTES = 1 << 16
@@ -18,6 +20,10 @@ class ModelFiles:
 
     folder: Path
     commit: str | None
+
+    def revision(self, files: Iterable[Path]) -> str:
+        """The commit, or for a local folder the `fingerprint` of these files of it."""
+        return self.commit or fingerprint(files)
 
 
 def fetch(
@@ -71,17 +77,33 @@ def _download(repo: str, patterns: Sequence[str], revision: str | None, ways_on:
 
 
 def fingerprint(files: Iterable[Path]) -> str:
-    """A digest that tells one model from another, wherever its files lie.
+    """A digest of every byte of `files`, wherever they lie.
 
-    It covers small files whole, and large ones by their size and 256 evenly spaced blocks, so
-    that gigabytes of weights cost milliseconds.
+    It is `sha256:SAMPLED`, or `sha256:SAMPLED+WHOLE` if a file is too large for the samples to
+    cover it. Early corpora recorded only the first half, which `same_revision` still matches.
+    A large file is read again only when its size or its times change.
     """
-    digest = hashlib.sha256()
+    sampled, whole = hashlib.sha256(), []
     for path in files:
         with path.open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            digest.update(f"{size}:".encode())
-            for start in range(0, size, max(_SAMPLE_BYTES, size // _SAMPLES)):
+            status = os.fstat(file.fileno())
+            stride = max(_SAMPLE_BYTES, status.st_size // _SAMPLES)
+            sampled.update(f"{status.st_size}:".encode())
+            for start in range(0, status.st_size, stride):
                 file.seek(start)
-                digest.update(file.read(_SAMPLE_BYTES))
-    return f"sha256:{digest.hexdigest()[:24]}"
+                sampled.update(file.read(_SAMPLE_BYTES))
+        if stride > _SAMPLE_BYTES:
+            # With ctime, since copying tools put the modification time back.
+            stamp = status.st_size, status.st_mtime_ns, status.st_ctime_ns
+            whole.append(_file_digest(path.resolve(), stamp))
+    revision = f"sha256:{sampled.hexdigest()[:24]}"
+    return f"{revision}+{hashlib.sha256(b''.join(whole)).hexdigest()[:24]}" if whole else revision
+
+
+@functools.cache
+def _file_digest(path: Path, stamp: tuple[int, ...]) -> bytes:
+    def compute() -> bytes:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").digest()
+
+    return cached_bytes(cache_home() / "digests", ascii((str(path), stamp)), compute)

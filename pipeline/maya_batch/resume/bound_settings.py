@@ -8,6 +8,7 @@ from maya_batch.corpus.state import State
 from maya_batch.engines.base import Sampling, Setup
 from maya_batch.errors import InputError
 from maya_batch.job import Job
+from maya_batch.revisions import same_revision
 from maya_batch.settings import SAMPLING_KEYS
 from maya_batch.settings.table import FIXED, FIXED_DEFAULT, LATE_REVISION, REVISION, keys_with
 from maya_batch.wording import printable
@@ -67,7 +68,7 @@ def check_revisions(job: Job, state: State, setup: Setup) -> None:
     revised = [
         f"{name}: revision was {recorded.get(name)}, now {found.get(name)}"
         for name in sorted(names)
-        if recorded.get(name) != found.get(name)
+        if not same_revision(recorded.get(name), found.get(name))
     ]
     by_name = (key for key in late if key not in found and state.settings.get(key))
     if revised or any(state.settings[key] != getattr(job, key) for key in by_name):

@@ -25,4 +25,4 @@ def fetch_speaker_encoder(source: str | None) -> hub.ModelFiles:
 
 def speaker_encoder_revision(files: hub.ModelFiles) -> str:
     """The network's commit, or a digest of its file when it came from a folder."""
-    return files.commit or hub.fingerprint([files.folder / CHECKPOINT_FILE])
+    return files.revision([files.folder / CHECKPOINT_FILE])

@@ -1,9 +1,6 @@
 """Keeps small arrays that are slow to compute: the latest in memory, and all of them on disk."""
 
-import contextlib
-import hashlib
 import io
-import uuid
 from collections import OrderedDict
 from collections.abc import Callable
 from pathlib import Path
@@ -12,11 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_DIGEST_BYTES = hashlib.sha256().digest_size
+from maya_batch.engines.disk_cache import cached_bytes
 
 
 class ArrayCache:
-    """The disk only saves work: a damaged entry is made again, and a failed write is ignored."""
+    """Holds the last `capacity` arrays in memory and, given a `folder`, all of them on disk."""
 
     def __init__(self, folder: Path | None, capacity: int = 1024) -> None:
         self._folder = folder
@@ -36,34 +33,8 @@ class ArrayCache:
 
 
 def _stored(folder: Path, key: str, compute: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-    path = folder / hashlib.sha256(key.encode()).hexdigest()
-    array = _read(path)
-    if array is None:
-        array = compute()
-        _write(path, array)
-    return array
+    def as_npy() -> bytes:
+        np.save(file := io.BytesIO(), compute())
+        return file.getvalue()
 
-
-def _read(path: Path) -> NDArray[Any] | None:
-    """An entry is a checksum followed by a `.npy` file."""
-    try:
-        data = path.read_bytes()
-    except OSError:
-        return None
-    checksum, payload = data[:_DIGEST_BYTES], data[_DIGEST_BYTES:]
-    if hashlib.sha256(payload).digest() != checksum:
-        return None
-    return np.asarray(np.load(io.BytesIO(payload), allow_pickle=False))
-
-
-def _write(path: Path, array: NDArray[Any]) -> None:
-    payload = io.BytesIO()
-    np.save(payload, array)
-    staged = path.with_suffix(f".{uuid.uuid4().hex}.tmp")
-    try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # codes decode to a voice
-        staged.write_bytes(hashlib.sha256(payload.getvalue()).digest() + payload.getvalue())
-        staged.replace(path)
-    except OSError:
-        with contextlib.suppress(OSError):
-            staged.unlink()
+    return np.asarray(np.load(io.BytesIO(cached_bytes(folder, key, as_npy)), allow_pickle=False))

@@ -13,6 +13,7 @@ from maya_batch.engines.base import Reference
 from maya_batch.engines.cloning import ecapa, features
 from maya_batch.engines.cloning.cache import ArrayCache
 from maya_batch.engines.cloning.clip import read_clip, resample
+from maya_batch.engines.disk_cache import cache_home
 from maya_batch.engines.mimi import SAMPLE_RATE
 from maya_batch.engines.mimi.codec import Mimi
 
@@ -29,7 +30,7 @@ class ReferenceEncoder:
         self._mimi = mimi
         self._codec_revision = codec_revision
         self._source = speaker_encoder_source
-        self._cache = ArrayCache(backend.cache_home() / _CACHE_FOLDER)
+        self._cache = ArrayCache(cache_home() / _CACHE_FOLDER)
 
     @classmethod
     def random(cls, mimi: Mimi, seed: int) -> Self:

@@ -48,5 +48,5 @@ def open_checkpoint(model: str) -> Checkpoint:
             raise ModelError(f"{source}: {path.name} is missing. Download the model again.")
     _, weights, codec, tokenizer = paths
     check_tensors(read_header(weights)[0], config.shapes(), weights)
-    revision = files.commit or hub.fingerprint(paths)
+    revision = files.revision(paths)
     return Checkpoint(files.folder, config, revision, weights, codec, tokenizer)

@@ -73,7 +73,7 @@ def open_release(model: str) -> Release:
     geometry = _geometry(folder / "backbone" / "config.json", shapes)
     check_tensors(shapes, geometry.shapes(), folder)
     small = sorted(path for name in _SMALL_FILES for path in folder.glob(name) if path.is_file())
-    revision = files.commit or hub.fingerprint([*small, *(folder / name for name in names)])
+    revision = files.revision([*small, *(folder / name for name in names)])
     return Release(folder, revision, geometry, locations)
 
 

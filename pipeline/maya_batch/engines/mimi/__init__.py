@@ -28,4 +28,4 @@ def fetch_codec(source: str | None) -> hub.ModelFiles:
 
 def codec_revision(files: hub.ModelFiles) -> str:
     """The codec's commit, or a digest of its files when it came from a folder."""
-    return files.commit or hub.fingerprint(files.folder / name for name in _FILES)
+    return files.revision(files.folder / name for name in _FILES)

@@ -70,7 +70,7 @@ def _prepare(options: EngineOptions) -> tuple[Setup, Path]:
     files = _fetch(_source(options.model))
     config = _read_config(files.folder)
     setup = Setup(
-        revisions={"model": files.commit or hub.fingerprint(_visible_files(files.folder))},
+        revisions={"model": files.revision(_visible_files(files.folder))},
         device=device.name,
         precision=_PRECISION,
         batch_size=1,
