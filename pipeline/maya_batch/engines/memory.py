@@ -26,6 +26,18 @@ def usable_bytes(backend: Backend, memory_gb: float | None, spare_gb: float = 0)
     return usable if memory_gb is None else min(usable, int(memory_gb * GB))
 
 
+def too_small(
+    needed: float, usable: int, precision: str, memory_gb: float | None
+) -> DeviceMemoryError:
+    """The error for a model that does not fit even one seat, with the flag that may help."""
+    fix = "Raise --memory-gb" if memory_gb else "Use a larger device"
+    return DeviceMemoryError(
+        f"This model needs {needed / GB:.1f} GB in {precision}, and may use "
+        f"{usable / GB:.1f} GB here. {fix}"
+        + ("." if precision == "8bit" else ", or pass --precision 8bit.")
+    )
+
+
 def limit(total_bytes: int, cache_bytes: int) -> None:
     """Make MLX wait rather than pass `total_bytes`, and bound the freed buffers that it keeps."""
     import mlx.core as mx

@@ -11,7 +11,7 @@ from maya_batch.engines.maya.cache import RowCache
 from maya_batch.engines.maya.geometry import Geometry
 from maya_batch.engines.maya.numpy_ops import NumpyCache, NumpyOps
 from maya_batch.engines.maya.ops import Norm, Ops
-from maya_batch.engines.maya.weights import Linear
+from maya_batch.engines.maya.weights import MayaWeights
 from tests.support.maya import host
 
 
@@ -99,4 +99,4 @@ def test_a_seat_that_overflows_is_silent_and_leaves_the_others_alone():
 @pytest.mark.parametrize("rows", [1, 2, 3, 16, 18, 19, 31])
 def test_a_product_keeps_its_rows_when_it_is_padded(rows):
     x, weight = noise(rows, 64), noise(40, 64)
-    assert_close(Linear(weight)(x), mx.array(host(x) @ host(weight).T))
+    assert_close(MayaWeights({}, "fp32").linear(weight)(x), mx.array(host(x) @ host(weight).T))

@@ -7,7 +7,8 @@ from maya_batch.engines.base import Engine, EngineOptions, ModelInfo, Setup
 from maya_batch.engines.kyutai.checkpoint import Checkpoint, open_checkpoint, source_of
 from maya_batch.engines.kyutai.config import Config
 from maya_batch.engines.kyutai.voices import VOICES
-from maya_batch.errors import DeviceMemoryError, InputError, ModelError
+from maya_batch.engines.precision import PRECISIONS, choose_precision, value_bytes
+from maya_batch.errors import InputError, ModelError
 from maya_batch.text.length import FRAME_SECONDS
 
 LICENCE = (
@@ -32,7 +33,7 @@ def describe(model: str) -> ModelInfo:
         sample_rate=mimi.SAMPLE_RATE,
         open_voices=True,
         sampling=("temperature", "top_k", "guidance"),
-        precisions=("bf16", "8bit", "fp32"),
+        precisions=PRECISIONS,
     )
 
 
@@ -63,9 +64,9 @@ def _prepare(options: EngineOptions) -> tuple[Setup, Checkpoint]:
         )
     device = backend.start()
     checkpoint = open_checkpoint(options.model)
-    precision = options.precision or ("fp32" if device.kind == "cpu" else "bf16")
+    precision = choose_precision(options.precision, device)
     usable = memory.usable_bytes(device, options.memory_gb, options.spare_gb)
-    fitting = _fitting_seats(checkpoint.config, precision, usable)
+    fitting = _fitting_seats(checkpoint.config, precision, usable, options.memory_gb)
     seats = options.batch_size or min(fitting, _MOST_SEATS[device.kind])
     setup = Setup(
         revisions={"model": checkpoint.revision},
@@ -79,12 +80,11 @@ def _prepare(options: EngineOptions) -> tuple[Setup, Checkpoint]:
     return setup, checkpoint
 
 
-def _fitting_seats(config: Config, precision: str, usable_bytes: int) -> int:
+def _fitting_seats(
+    config: Config, precision: str, usable_bytes: int, memory_gb: float | None
+) -> int:
     fixed = config.weight_count * _BYTES_PER_WEIGHT[precision] + _WORKING_BYTES
-    seat = config.cache_values_per_seat * (4 if precision == "fp32" else 2)
+    seat = config.cache_values_per_seat * value_bytes(precision)
     if fixed + seat > usable_bytes:
-        raise DeviceMemoryError(
-            f"This model needs {(fixed + seat) / memory.GB:.1f} GB in {precision}, and may use "
-            f"{usable_bytes / memory.GB:.1f} GB here. Raise --memory-gb, or lower --precision."
-        )
+        raise memory.too_small(fixed + seat, usable_bytes, precision, memory_gb)
     return int((usable_bytes - fixed) // seat)

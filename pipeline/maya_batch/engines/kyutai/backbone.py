@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import mlx.core as mx
 
 from maya_batch.engines.kyutai.config import CONDITIONERS, VOICE_FRAMES, Config
-from maya_batch.engines.kyutai.layers import Weights, attend, linear, look_up, split_heads
-
-_SPAN_STEP = 64  # attention reads the cache in multiples of this, so that few shapes occur
+from maya_batch.engines.kyutai.layers import KyutaiWeights, attend, look_up, split_heads
+from maya_batch.engines.layers import attention_span
 
 
 @dataclass
@@ -49,7 +48,7 @@ class Cache:
 class Backbone:
     """Turns the last step's text and codes into a state for the depth transformer."""
 
-    def __init__(self, config: Config, weights: Weights) -> None:
+    def __init__(self, config: Config, weights: KyutaiWeights) -> None:
         self._config = config
         self._text_emb = weights.text_embedding("text_emb")
         self._emb = [weights.take(f"emb.{q}.weight") for q in range(config.codebooks)]
@@ -58,7 +57,7 @@ class Backbone:
             for i in range(config.backbone.layers)
         ]
         self._out_norm = weights.rms_norm("out_norm")
-        self.text_linear = linear(weights.take("text_linear.weight"))
+        self.text_linear = weights.linear(weights.take("text_linear.weight"))
 
         control = _choices(weights, "control")[config.control.values.index("ok")]
         self._conditions = _choices(weights, "cfg") + control
@@ -94,7 +93,7 @@ class Backbone:
         x = x + self._conditions[guidance]
 
         positions = mx.array(list(steps))
-        span = min(self._config.context, (max(steps) // _SPAN_STEP + 1) * _SPAN_STEP)
+        span = min(self._config.context, attention_span(max(steps) + 1))
         written = mx.arange(span) <= positions.reshape(-1, 1, 1, 1)
         for block, layer in zip(self._blocks, cache.layers, strict=True):
             x = block(x, positions, written, layer)
@@ -102,7 +101,7 @@ class Backbone:
 
 
 class _Block:
-    def __init__(self, config: Config, weights: Weights, name: str) -> None:
+    def __init__(self, config: Config, weights: KyutaiWeights, name: str) -> None:
         self._heads, self._rope_base = config.backbone.heads, config.rope_base
         self._norm1 = weights.rms_norm(f"{name}.norm1")
         self._qkv = weights.project(weights.take(f"{name}.self_attn.in_proj_weight"))
@@ -140,7 +139,7 @@ class _Block:
         )
 
 
-def _choices(weights: Weights, name: str) -> mx.array:
+def _choices(weights: KyutaiWeights, name: str) -> mx.array:
     """[values, width]: what each value of a setting adds to every step's input."""
     table = weights.take(f"{CONDITIONERS}.{name}.embed.weight")
     return table @ weights.take(f"{CONDITIONERS}.{name}.output_proj.weight").T

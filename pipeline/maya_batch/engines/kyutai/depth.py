@@ -5,7 +5,8 @@ from collections.abc import Callable
 import mlx.core as mx
 
 from maya_batch.engines.kyutai.config import Config
-from maya_batch.engines.kyutai.layers import Layer, Weights, attend, linear, split_heads
+from maya_batch.engines.kyutai.layers import KyutaiWeights, attend, split_heads
+from maya_batch.engines.layers import Layer
 
 Past = tuple[mx.array, mx.array] | None
 """A block's keys and values for the earlier codebooks of this step."""
@@ -14,7 +15,7 @@ Past = tuple[mx.array, mx.array] | None
 class Depth:
     """The first codebooks have weights of their own; later ones share theirs in groups."""
 
-    def __init__(self, config: Config, weights: Weights) -> None:
+    def __init__(self, config: Config, weights: KyutaiWeights) -> None:
         self._groups = config.depth_groups
         groups = range(max(self._groups) + 1)
         self._text_emb = weights.text_embedding("depformer_text_emb")
@@ -24,7 +25,9 @@ class Depth:
             _Block(config, weights, f"depformer.layers.{i}", len(groups))
             for i in range(config.depth.layers)
         ]
-        self._heads = [linear(weights.take(f"linears.{q}.weight")) for q in range(config.codebooks)]
+        self._heads = [
+            weights.linear(weights.take(f"linears.{q}.weight")) for q in range(config.codebooks)
+        ]
 
     def __call__(
         self, state: mx.array, text: mx.array, choose: Callable[[int, mx.array], mx.array]
@@ -43,7 +46,7 @@ class Depth:
 
 
 class _Block:
-    def __init__(self, config: Config, weights: Weights, name: str, groups: int) -> None:
+    def __init__(self, config: Config, weights: KyutaiWeights, name: str, groups: int) -> None:
         def by_group(part: str) -> list[Layer]:
             stacked = weights.take(f"{name}.self_attn.{part}")
             return [weights.project(weight) for weight in mx.split(stacked, groups)]
@@ -62,6 +65,9 @@ class _Block:
         return x + self._gating[group](self._norm2(x)), (k, v)
 
 
-def _low_rank(weights: Weights, name: str) -> Layer:
-    table, widen = weights.take(f"{name}.weight"), linear(weights.take(f"{name}.low_rank.weight"))
+def _low_rank(weights: KyutaiWeights, name: str) -> Layer:
+    table, widen = (
+        weights.take(f"{name}.weight"),
+        weights.linear(weights.take(f"{name}.low_rank.weight")),
+    )
     return lambda codes: widen(table[codes])

@@ -17,7 +17,7 @@ from maya_batch.engines.kyutai import voices
 from maya_batch.engines.kyutai.backbone import Backbone, Cache
 from maya_batch.engines.kyutai.checkpoint import Checkpoint
 from maya_batch.engines.kyutai.depth import Depth
-from maya_batch.engines.kyutai.layers import Weights
+from maya_batch.engines.kyutai.layers import KyutaiWeights
 from maya_batch.engines.kyutai.reader import NEW_WORD, spell
 from maya_batch.engines.kyutai.seat import TEXT_TOP_K, Seat, guidance_index
 from maya_batch.engines.mimi.batching import BatchDecoder
@@ -35,7 +35,7 @@ class KyutaiEngine:
         self.setup = setup
         self._checkpoint, self._config = checkpoint, checkpoint.config
         self._encode = _load_tokenizer(checkpoint.tokenizer)
-        weights = Weights(load_safetensors(checkpoint.weights), setup.precision)
+        weights = KyutaiWeights(load_safetensors(checkpoint.weights), setup.precision)
         self._dtype = weights.dtype
         self._backbone = Backbone(self._config, weights)
         self._depth = Depth(self._config, weights)

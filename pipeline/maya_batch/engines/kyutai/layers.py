@@ -1,37 +1,12 @@
 """The parts that Kyutai's two transformers share. Activations are [rows, width]: one step."""
 
-from collections.abc import Callable, Mapping
-
 import mlx.core as mx
 
-Layer = Callable[[mx.array], mx.array]
-
-_GROUP_SIZE = 64
+from maya_batch.engines.layers import Layer, Weights, swiglu
 
 
-class Weights:
-    """A checkpoint's tensors, handed out as layers in the chosen precision."""
-
-    def __init__(self, tensors: Mapping[str, mx.array], precision: str) -> None:
-        self.dtype = mx.float32 if precision == "fp32" else mx.bfloat16
-        self._tensors = dict(tensors)
-        self._quantized = precision == "8bit"
-
-    def take(self, name: str) -> mx.array:
-        """A tensor, read now. Each can be taken once, so its stored form does not linger."""
-        tensor = self._tensors.pop(name).astype(self.dtype)
-        mx.eval(tensor)
-        return tensor
-
-    def project(self, weight: mx.array) -> Layer:
-        """A linear layer of a transformer block: the only kind that 8bit quantises."""
-        if not self._quantized or weight.shape[1] % _GROUP_SIZE:
-            return linear(weight)
-        packed, scales, biases = mx.quantize(weight, _GROUP_SIZE, bits=8)
-        mx.eval(packed, scales, biases)
-        return lambda x: mx.quantized_matmul(
-            x, packed, scales, biases, group_size=_GROUP_SIZE, bits=8
-        )
+class KyutaiWeights(Weights):
+    """Hands out a checkpoint's tensors as Kyutai's kinds of layer."""
 
     def rms_norm(self, name: str) -> Layer:
         scale = self.take(f"{name}.alpha").reshape(-1)
@@ -48,24 +23,20 @@ class Weights:
 
         def apply(x: mx.array) -> mx.array:
             gate, value = mx.split(widen(x), 2, axis=-1)
-            return narrow(gate * mx.sigmoid(gate) * value)
+            return narrow(swiglu(gate, value))
 
         return apply
 
     def text_embedding(self, name: str) -> Layer:
         """Tokens [rows, 2] to vectors. The two streams share a table, each with its projection."""
         table = self.take(f"{name}.weight")
-        current, ahead = (linear(self.take(f"{name}.out{n}.weight")) for n in (1, 2))
+        current, ahead = (self.linear(self.take(f"{name}.out{n}.weight")) for n in (1, 2))
 
         def embed(text: mx.array) -> mx.array:
             now, later = mx.unstack(text, axis=1)
             return current(table[now]) + ahead(look_up(table, later))
 
         return embed
-
-
-def linear(weight: mx.array) -> Layer:
-    return lambda x: x @ weight.T
 
 
 def look_up(table: mx.array, tokens: mx.array) -> mx.array:

@@ -26,6 +26,7 @@ from maya_batch.engines.maya.voices import (
     published_speakers,
     read_speakers,
 )
+from maya_batch.engines.precision import PRECISIONS
 from maya_batch.engines.tensors import read_json
 from maya_batch.text.length import FRAME_SECONDS
 from maya_batch.text.prompt_syntax import strip_prompt_syntax
@@ -95,7 +96,7 @@ def model_info(
         clone_modes=("icl_spk", "icl", "spk"),
         sampling=tuple(field.name for field in fields(Sampling)),
         reserved=tuple(added_tokens or _QWEN_TOKENS),
-        precisions=("bf16", "8bit", "fp32"),
+        precisions=PRECISIONS,
         transcript_modes=WITH_CLIPS,
         guidance_modes=WITH_VECTOR,
         components=(_SPEAKER_ENCODER,),

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 
 import mlx.core as mx
 
+from maya_batch.engines.layers import Layer
 from maya_batch.engines.maya.geometry import LM, Geometry
 from maya_batch.engines.maya.ops import Ops
-from maya_batch.engines.maya.weights import Linear, Weights
+from maya_batch.engines.maya.weights import MayaWeights
 
 Attention = Callable[[int, mx.array, mx.array, mx.array], mx.array]
 """(layer, qkv, q_norm, k_norm) -> attended values. A cache makes one for the rows of a pass."""
@@ -16,22 +17,22 @@ Attention = Callable[[int, mx.array, mx.array, mx.array], mx.array]
 @dataclass(frozen=True)
 class _Layer:
     input_layernorm: mx.array
-    qkv_proj: Linear
+    qkv_proj: Layer
     q_norm: mx.array
     k_norm: mx.array
-    o_proj: Linear
+    o_proj: Layer
     post_attention_layernorm: mx.array
-    gate_up_proj: Linear
-    down_proj: Linear
+    gate_up_proj: Layer
+    down_proj: Layer
 
     @classmethod
-    def load(cls, weights: Weights, index: int) -> "_Layer":
-        prefix, dtype = f"{LM}layers.{index}.", weights.backbone_dtype
+    def load(cls, weights: MayaWeights, index: int) -> "_Layer":
+        prefix, dtype = f"{LM}layers.{index}.", weights.dtype
 
         def norm(name: str) -> mx.array:
             return weights.take(f"{prefix}{name}.weight", dtype)
 
-        def projection(block: str, *parts: str) -> Linear:
+        def projection(block: str, *parts: str) -> Layer:
             return weights.projection(dtype, *(f"{prefix}{block}.{part}_proj" for part in parts))
 
         return cls(
@@ -49,13 +50,13 @@ class _Layer:
 class Backbone:
     """Rows are positions, of any seats in any order; only attention knows whose they are."""
 
-    def __init__(self, weights: Weights, geometry: Geometry, ops: Ops) -> None:
-        dtype = weights.backbone_dtype
+    def __init__(self, weights: MayaWeights, geometry: Geometry, ops: Ops) -> None:
+        dtype = weights.dtype
         self._ops, self._eps = ops, geometry.norm_eps
         self._layers = [_Layer.load(weights, index) for index in range(geometry.layers)]
         self._next_norms = [layer.input_layernorm for layer in self._layers[1:]]
         self._next_norms.append(weights.take(f"{LM}norm.weight", dtype))
-        self.cb0_head = Linear(weights.take("backbone.cb0_head.weight", dtype))
+        self.cb0_head = weights.linear(weights.take("backbone.cb0_head.weight", dtype))
 
     def __call__(self, x: mx.array, attend: Attention) -> mx.array:
         """[rows, hidden] -> the normalised state that both heads read."""

@@ -1,6 +1,5 @@
 """The backbone's keys and values: what a cache must do, and the one built from MLX's own ops."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
@@ -8,10 +7,9 @@ import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
+from maya_batch.engines.layers import attention_span
 from maya_batch.engines.maya.backbone import Attention
 from maya_batch.engines.maya.geometry import Geometry
-
-_SPAN_STEP = 64
 
 
 class Run(NamedTuple):
@@ -77,7 +75,7 @@ class RowCache:
 
     def arrange(self, needs: Sequence[int], seats: int, most_positions: int) -> int:
         g = self._geometry
-        self._capacity = _rounded_up(max(needs))
+        self._capacity = attention_span(max(needs))
         seats = min(seats, most_positions // self._capacity)
         shape = (seats, g.kv_heads, self._capacity, g.head_dim)
         self.arrays[:] = [mx.zeros(shape, self._dtype) for _ in range(2 * g.layers)]
@@ -116,7 +114,7 @@ class RowCache:
         cells = np.flatnonzero(columns < lengths[:, None]).astype(np.int32)
         to_rows = mx.array(cells[np.minimum(np.arange(rows), len(cells) - 1)])
         run_seats = mx.array([run.seat for run in runs])
-        span = _rounded_up(max(run.start + run.length for run in runs))
+        span = attention_span(max(run.start + run.length for run in runs))
         mask = (mx.arange(span) <= positions[to_rectangle][..., None])[:, None]
 
         def attend(layer: int, qkv: mx.array, q_norm: mx.array, k_norm: mx.array) -> mx.array:
@@ -133,7 +131,7 @@ class RowCache:
         mx.synchronize()
 
     def places(self, positions: NDArray[np.int32]) -> tuple[NDArray[np.int32], int]:
-        return np.arange(len(positions), dtype=np.int32), _rounded_up(int(positions.max()) + 1)
+        return np.arange(len(positions), dtype=np.int32), attention_span(int(positions.max()) + 1)
 
     def stepping(self, places: mx.array, positions: mx.array, span: int) -> Attention:
         width = len(positions)
@@ -179,7 +177,3 @@ class RowCache:
     def _attend(self, q: mx.array, k: mx.array, v: mx.array, mask: mx.array) -> mx.array:
         scale = self._geometry.head_dim**-0.5
         return mx.fast.scaled_dot_product_attention(q, k, v, scale=scale, mask=mask)
-
-
-def _rounded_up(positions: int) -> int:
-    return _SPAN_STEP * math.ceil(positions / _SPAN_STEP)

@@ -5,16 +5,17 @@ from dataclasses import dataclass
 
 import mlx.core as mx
 
+from maya_batch.engines.layers import Layer
 from maya_batch.engines.maya.geometry import DEPTH_GROUPS, DEPTH_LAYERS, LEVELS
 from maya_batch.engines.maya.ops import Norm, Ops
 from maya_batch.engines.maya.voices import Speaker
-from maya_batch.engines.maya.weights import Linear, Weights
+from maya_batch.engines.maya.weights import MayaWeights
 
 Choose = Callable[[int, mx.array], mx.array]
 """(level, logits [seats, 2048]) -> codes [seats]"""
 
 
-def _norm(weights: Weights, name: str) -> Norm:
+def _norm(weights: MayaWeights, name: str) -> Norm:
     return Norm(*(weights.take(f"{name}.{part}", weights.depth_dtype) for part in Norm._fields))
 
 
@@ -22,13 +23,13 @@ def _norm(weights: Weights, name: str) -> Norm:
 class _Layer:
     n1: Norm
     n2: Norm
-    qkv: Linear
-    o: Linear
-    f1: Linear
-    f2: Linear
+    qkv: Layer
+    o: Layer
+    f1: Layer
+    f2: Layer
 
     @classmethod
-    def load(cls, weights: Weights, name: str) -> "_Layer":
+    def load(cls, weights: MayaWeights, name: str) -> "_Layer":
         parts = ("qkv", "o", "f1", "f2")
         projections = (weights.projection(weights.depth_dtype, f"{name}.{p}") for p in parts)
         return cls(_norm(weights, f"{name}.n1"), _norm(weights, f"{name}.n2"), *projections)
@@ -37,7 +38,7 @@ class _Layer:
 class DepthDecoder:
     """Each group of levels has its own layers, so it reads the frame over from its start."""
 
-    def __init__(self, weights: Weights, ops: Ops) -> None:
+    def __init__(self, weights: MayaWeights, ops: Ops) -> None:
         def exact(name: str) -> mx.array:
             return weights.take(f"depth.{name}", mx.float32)
 

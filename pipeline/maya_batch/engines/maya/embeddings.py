@@ -7,7 +7,7 @@ from maya_batch.engines.maya.geometry import LM
 from maya_batch.engines.maya.ops import Ops, gelu, with_rows
 from maya_batch.engines.maya.prompt import END_POSITION, FRAME_POSITION, Prompt
 from maya_batch.engines.maya.voices import Speaker
-from maya_batch.engines.maya.weights import Weights
+from maya_batch.engines.maya.weights import MayaWeights
 
 # float32's epsilon in every precision. Frames are so small that bf16's would halve them.
 _AUDIO_EPS = 2.0**-23
@@ -16,12 +16,12 @@ _AUDIO_EPS = 2.0**-23
 class Embeddings:
     """Sums and norms are done in float32; results are in the backbone's dtype."""
 
-    def __init__(self, weights: Weights, audio_token: int, ops: Ops) -> None:
-        self.dtype = weights.backbone_dtype
+    def __init__(self, weights: MayaWeights, audio_token: int, ops: Ops) -> None:
+        self.dtype = weights.dtype
         self._audio_token, self._ops = audio_token, ops
-        self._tokens = weights.take(f"{LM}embed_tokens.weight")
+        self._tokens = weights.take_stored(f"{LM}embed_tokens.weight")
         self._audio = self._tokens[audio_token : audio_token + 1].squeeze(0)
-        self._table = weights.take("audio_in.table.weight")
+        self._table = weights.take_stored("audio_in.table.weight")
         self._norm = weights.take("audio_in.norm.weight", mx.float32)
         end = weights.take("audio_in.aeos_in", mx.float32)
         self.end = mx.fast.rms_norm(end, self._norm, _AUDIO_EPS).astype(self.dtype)

@@ -24,7 +24,7 @@ from maya_batch.engines.maya.release import TOKENIZER, Release
 from maya_batch.engines.maya.sizing import Sizing
 from maya_batch.engines.maya.snapshots import Snapshots
 from maya_batch.engines.maya.voices import Clip, Speaker
-from maya_batch.engines.maya.weights import Weights
+from maya_batch.engines.maya.weights import MayaWeights
 from maya_batch.engines.mimi.batching import BatchDecoder, bytes_per_frame
 from maya_batch.engines.mimi.codec import Mimi
 from maya_batch.engines.tensors import load_safetensors
@@ -79,7 +79,7 @@ def assemble(
         hint = f"Maya runs many times faster on this CPU with OpenBLAS: {backend.OPENBLAS_HINT}"
         print(hint, file=sys.stderr)
     memory.limit(sizing.total_bytes, sizing.working_bytes)
-    weights = Weights(tensors, sizing.precision)
+    weights = MayaWeights(tensors, sizing.precision)
     ops = KernelOps() if sizing.kernels else NumpyOps() if sizing.numpy_ops else Ops()
     model = Model(weights, geometry, prompter.audio_token, ops, compiled=not on_cpu)
     tensors.clear()

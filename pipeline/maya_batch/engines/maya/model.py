@@ -15,7 +15,7 @@ from maya_batch.engines.maya.kernels import pool
 from maya_batch.engines.maya.kernels.ops import KernelOps
 from maya_batch.engines.maya.numpy_ops import NumpyCache, NumpyOps
 from maya_batch.engines.maya.ops import Ops
-from maya_batch.engines.maya.weights import Weights
+from maya_batch.engines.maya.weights import MayaWeights
 
 
 class Controls(NamedTuple):
@@ -41,14 +41,14 @@ class Model:
     """`compiled` traces each half once per batch shape, which spares Python most of its work."""
 
     def __init__(
-        self, weights: Weights, geometry: Geometry, audio_token: int, ops: Ops, compiled: bool
+        self, weights: MayaWeights, geometry: Geometry, audio_token: int, ops: Ops, compiled: bool
     ) -> None:
         self.geometry = geometry
         self._ops = ops
         self.embeddings = Embeddings(weights, audio_token, self._ops)
         self.backbone = Backbone(weights, geometry, self._ops)
         self.depth = DepthDecoder(weights, self._ops)
-        self.cache = _cache_for(ops, geometry, weights.backbone_dtype)
+        self.cache = _cache_for(ops, geometry, weights.dtype)
 
         self._advance: Callable[..., mx.array] = self._run_backbone
         self._complete: Callable[..., mx.array] = self._run_depth

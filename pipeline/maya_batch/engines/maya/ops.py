@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from maya_batch.engines import draws
 from maya_batch.engines.fusion import fused
+from maya_batch.engines.layers import swiglu
 from maya_batch.engines.maya.geometry import CODES, DEPTH_HEADS, LEVELS
 
 LAYER_NORM_EPS = 1e-5
@@ -31,11 +32,7 @@ def gelu(x: mx.array) -> mx.array:
 
 
 _fused_gelu = fused(gelu)
-
-
-@fused
-def _silu_times(gate: mx.array, up: mx.array) -> mx.array:
-    return gate * mx.sigmoid(gate) * up
+_fused_swiglu = fused(swiglu)
 
 
 def with_rows(x: mx.array, rows: ArrayLike, values: mx.array) -> mx.array:
@@ -72,7 +69,7 @@ class Ops:
     def swiglu(self, gate_and_up: mx.array) -> mx.array:
         """[rows, 2 * ffn] -> [rows, ffn]"""
         gate, up = mx.split(gate_and_up, 2, axis=-1)
-        return _silu_times(gate, up)
+        return _fused_swiglu(gate, up)
 
     def gelu(self, x: mx.array) -> mx.array:
         """Elementwise."""

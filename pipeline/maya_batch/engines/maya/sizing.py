@@ -8,7 +8,7 @@ from maya_batch.engines import memory
 from maya_batch.engines.backend import Backend
 from maya_batch.engines.base import EngineOptions
 from maya_batch.engines.maya.geometry import CODES, LEVELS, MAX_POSITIONS, Geometry
-from maya_batch.errors import DeviceMemoryError
+from maya_batch.engines.precision import choose_precision, value_bytes
 
 PLAIN_OPS_VARIABLE = "MAYA_BATCH_PLAIN_OPS"
 """Set to 1, it turns the CUDA kernels and a CPU's NumPy off, which leaves the ops that Macs use."""
@@ -82,22 +82,17 @@ def batch_width(pieces: int) -> int:
 
 def size_for(geometry: Geometry, options: EngineOptions, backend: Backend) -> Sizing:
     """Settle whatever `options` leaves to the device."""
-    precision = options.precision or ("fp32" if backend.kind == "cpu" else "bf16")
+    precision = choose_precision(options.precision, backend)
     plain_ops = backend.kind != "metal" and os.environ.get(PLAIN_OPS_VARIABLE) == "1"
     kernels = backend.kind == "cuda" and not plain_ops
     total = memory.usable_bytes(backend, options.memory_gb, options.spare_gb)
-    position = geometry.layers * 2 * geometry.kv_heads * geometry.head_dim * _item_bytes(precision)
+    position = geometry.layers * 2 * geometry.kv_heads * geometry.head_dim * value_bytes(precision)
     working, snapshots = int(total * _WORKING_SHARE[kernels]), int(total * _SNAPSHOT_SHARE)
     fixed = weight_bytes(geometry, precision) + _CODEC_BYTES
     positions = (total - fixed - working - snapshots) // position
     if positions < MAX_POSITIONS:
         need = (fixed + MAX_POSITIONS * position) / (1 - _WORKING_SHARE[kernels] - _SNAPSHOT_SHARE)
-        fix = "Raise --memory-gb" if options.memory_gb else "Use a larger device"
-        raise DeviceMemoryError(
-            f"This model needs {need / memory.GB:.1f} GB in {precision}, and may use "
-            f"{total / memory.GB:.1f} GB here. {fix}"
-            + ("." if precision == "8bit" else ", or pass --precision 8bit.")
-        )
+        raise memory.too_small(need, total, precision, options.memory_gb)
     seats = min(positions // _SEAT_POSITIONS[kernels], _MOST_SEATS[backend.kind])
     if backend.kind == "cpu":
         seats = min(seats, max(_FEWEST_CPU_SEATS, _SEATS_PER_CORE * (os.cpu_count() or 1)))
@@ -117,7 +112,7 @@ def size_for(geometry: Geometry, options: EngineOptions, backend: Backend) -> Si
 
 def weight_bytes(geometry: Geometry, precision: str) -> int:
     """What the loaded model occupies."""
-    item = _item_bytes(precision)
+    item = value_bytes(precision)
     total: float = (LEVELS - 1) * CODES * geometry.depth_width * item
     for name, shape in geometry.shapes().items():
         if "embed_tokens" in name or "audio_in.table" in name:
@@ -128,7 +123,3 @@ def weight_bytes(geometry: Geometry, precision: str) -> int:
             width = item
         total += math.prod(shape) * width
     return int(total)
-
-
-def _item_bytes(precision: str) -> int:
-    return 4 if precision == "fp32" else 2
