@@ -18,7 +18,7 @@ def main(folder: Path) -> None:
     from maya_batch.engines.maya.geometry import Geometry
     from maya_batch.engines.maya.random_weights import random_tensors, tokenizer_json
     from maya_batch.engines.maya.voices import published_speakers
-    from maya_batch.engines.mimi.layout import Config
+    from maya_batch.engines.mimi.layout import MimiConfig
     from tests.support import synthetic_mimi, synthetic_release
 
     g, maya = Geometry(), folder / "maya"
@@ -31,7 +31,7 @@ def main(folder: Path) -> None:
     config = {"format": synthetic_release.FORMAT, "format_version": 1}
     (maya / "maya3_config.json").write_text(json.dumps(config))
     mx.save_safetensors(maya / "model.safetensors", random_tensors(g))
-    synthetic_mimi.write_mimi(folder / "mimi", Config())
+    synthetic_mimi.write_mimi(folder / "mimi", MimiConfig())
 
 
 if __name__ == "__main__":

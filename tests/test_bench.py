@@ -9,7 +9,7 @@ from click.testing import CliRunner
 from maya_batch import plan
 from maya_batch.bench import workload
 from maya_batch.cli import main
-from maya_batch.engines.maya.prompt import Prompter
+from maya_batch.engines.maya.prompt import PromptBuilder
 from maya_batch.engines.maya.random_weights import tokenizer_json
 from maya_batch.engines.maya.voices import LANGS, PLAIN
 from maya_batch.text.length import FRAME_SECONDS, expected_frames
@@ -27,7 +27,7 @@ def test_the_workload_is_a_fixed_realistic_mix(tmp_path):
     assert np.mean(seconds) == pytest.approx(workload.MEAN_SECONDS, abs=0.5)
     assert {row.lang for row in rows} == set(LANGS)
     assert np.mean([bool(row.voice.reference) for row in rows]) == pytest.approx(0.25, abs=0.08)
-    prompter = Prompter(tokenizer_json(), "")
+    prompter = PromptBuilder(tokenizer_json(), "")
     for lang in LANGS:
         text = " ".join(row.spoken_text for row in rows if row.lang == lang)
         assert 0.25 <= len(prompter.build(PLAIN, text, lang).body) / len(text) <= 0.5

@@ -17,11 +17,11 @@ def quoted(value: object, width: int = 60) -> str:
     return f"'{printable(text[:width])}{'…' if len(text) > width else ''}'"
 
 
-def listed(names: Iterable[str], most: int = 24) -> str:
+def listed(names: Iterable[str], limit: int = 24) -> str:
     """The first of `names`, joined with commas."""
     names = list(names)
-    shown = ", ".join(printable(name[:60]) for name in names[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+    shown = ", ".join(printable(name[:60]) for name in names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
 
 
 def counted(count: int, noun: str) -> str:
@@ -29,12 +29,12 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def sized(count: float) -> str:
+def format_bytes(count: float) -> str:
     """A number of bytes, as `12.5 MB` or `3.0 GB`."""
     return f"{count / 1e9:,.1f} GB" if count >= 1e9 else f"{count / 1e6:,.1f} MB"
 
 
-def lasting(seconds: float) -> str:
+def format_duration(seconds: float) -> str:
     """A length of time, as `12.5 s`, `3.0 min` or `1,200.0 h`."""
     if seconds < 60:
         return f"{seconds:.1f} s"

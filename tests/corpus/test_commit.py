@@ -16,7 +16,7 @@ from unittest import mock
 import pyarrow.parquet as pq
 import pytest
 
-from maya_batch.corpus.layout import Layout
+from maya_batch.corpus.layout import CorpusLayout
 from maya_batch.corpus.reader import open_corpus
 from maya_batch.corpus.receipts import Ledger, staged_file, staging_folder
 from maya_batch.corpus.verify import verify
@@ -134,7 +134,7 @@ def test_a_read_only_disk_is_named_and_can_still_be_read(manifest, small_disk):
 
 def test_the_second_commit_of_a_shard_changes_nothing(manifest, out):
     make(manifest, out)
-    layout, before = Layout(out), sounds(out)
+    layout, before = CorpusLayout(out), sounds(out)
     late = staging_folder(layout.staging)
     staged_file(late, "data").write_bytes(b"another take")
     assert not Ledger(layout).commit(late, replace(open_corpus(out).receipts[0], retries=9))

@@ -11,7 +11,7 @@ from maya_batch.engines import backend, cuda
 from tests.support.maya import load_engine
 
 
-def test_without_a_backend_a_run_says_why_and_lists_the_ways_on(tmp_path):
+def test_without_a_backend_a_run_says_why_and_lists_the_options(tmp_path):
     (tmp_path / "mlx").mkdir()
     (tmp_path / "mlx/__init__.py").touch()
     (tmp_path / "mlx/core.py").write_text("raise ImportError('libmlx.so: no such file')")

@@ -38,7 +38,7 @@ class TestTheTonePluginOfTheFirstRelease(EngineContract):
     ],
 )
 def test_only_a_models_own_prompt_syntax_is_removed(manifest, monkeypatch, model, spoken):
-    monkeypatch.setattr(parallel, "ROWS_ALONE", 1)  # the second row goes to a child process
+    monkeypatch.setattr(parallel, "SERIAL_ROWS", 1)  # the second row goes to a child process
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
     write_jsonl(manifest, [{"text": "{Tara}: Keep <| @@these |> words, a {set}."}] * 2)
     scripts, _ = planned(manifest, model=model, lang="en", normalize=False)

@@ -142,7 +142,7 @@ def test_sharing_the_work_among_cores_changes_nothing(manifest, monkeypatch, row
     path = manifest(*({"text": texts[n % 7 % 4] * (n % 3 + 1), "n": n} for n in range(rows)))
     alone, shared = planner_for(path), planner_for(path)
     expected = list(alone.rows())
-    monkeypatch.setattr(parallel, "ROWS_ALONE", 10)
+    monkeypatch.setattr(parallel, "SERIAL_ROWS", 10)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0, 1}, raising=False)
     assert list(shared.rows()) == expected
     assert shared.summary == alone.summary

@@ -110,8 +110,8 @@ def test_a_text_may_ask_for_a_repeat(text):
 @pytest.mark.parametrize("lang", LANGS)
 @pytest.mark.parametrize("pace", [0.65, 1.0, 1.6])
 @pytest.mark.parametrize("text", ["हाँ", "मैं कल सुबह बाज़ार जाऊँगा। " * 9, "kem cho maja ma " * 12])
-def test_any_ordinary_pace_passes_in_any_language_or_script(lang, live, text):
-    seconds = max(0.3, live * expected_frames(text, lang) * FRAME_SECONDS)
+def test_any_ordinary_pace_passes_in_any_language_or_script(lang, pace, text):
+    seconds = max(0.3, pace * expected_frames(text, lang) * FRAME_SECONDS)
     assert fault(made(noise(seconds), text, lang)) is None
 
 

@@ -63,7 +63,7 @@ def test_a_second_recogniser_adds_its_language_and_a_repeat_hears_nothing(
     job.write_text('source = "rows.jsonl"\n[asr_by_lang]\nhi = "hindi"\n')
     printed = cli("score", folder, "--job", job)
     assert "\nen = " in printed and "\nhi = " in printed and "unchecked" not in printed
-    monkeypatch.delattr(scoring.Listener, "hear")
+    monkeypatch.delattr(scoring.Transcriber, "transcribe")
     assert cli("score", folder, "--job", job) == printed
 
 

@@ -10,10 +10,10 @@ import soundfile
 
 from maya_batch.corpus.audio import encode_flac
 from maya_batch.corpus.files import sha256_of
-from maya_batch.corpus.layout import KEPT, Layout
+from maya_batch.corpus.layout import KEPT, CorpusLayout
 from maya_batch.corpus.receipts import Ledger, Receipt, staged_file
 from maya_batch.corpus.schema import schema
-from maya_batch.corpus.state import FileRecord, Model, Plan, Span, State, save_state
+from maya_batch.corpus.state import FileRecord, ModelRecord, Plan, PlanSpan, State, save_state
 from maya_batch.corpus.tally import Tally
 
 RATE = 24_000
@@ -49,10 +49,10 @@ def beep_row(row_id, text, *, pieces=None, level=0.3, rate=RATE, **columns):
 def write_corpus(folder, rows, *, shard_size=4, unmade=0, rate=RATE):
     """Commit `rows` to a new corpus whose plan has `unmade` more shards."""
     shards = [rows[start : start + shard_size] for start in range(0, len(rows), shard_size)]
-    spans = tuple(Span("plan", 0, 0, 1, 1.0, str(n)) for n in range(len(shards) + unmade))
-    layout = Layout(folder)
+    spans = tuple(PlanSpan("plan", 0, 0, 1, 1.0, str(n)) for n in range(len(shards) + unmade))
+    layout = CorpusLayout(folder)
     layout.create()
-    model = Model("beeps", LICENCE, {}, 0.08)
+    model = ModelRecord("beeps", LICENCE, {}, 0.08)
     save_state(layout, State(rate, (model,), {}, Plan(None, spans), None))
     for index, shard in enumerate(shards):
         staged = layout.staging / str(index)

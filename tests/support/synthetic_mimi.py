@@ -7,10 +7,10 @@ from dataclasses import asdict
 import numpy as np
 from safetensors.numpy import save_file
 
-from maya_batch.engines.mimi.layout import Config, random_range, tensor_shapes
+from maya_batch.engines.mimi.layout import MimiConfig, random_range, tensor_shapes
 from maya_batch.engines.mimi.moshi import moshi_name
 
-SMALL = Config(
+SMALL = MimiConfig(
     hidden_size=32,
     num_filters=4,
     num_hidden_layers=2,

@@ -94,7 +94,7 @@ def _rows(workload: Workload, engine: Engine) -> int:
 
 
 def _warm_up(engine: Engine, job: Job, info: ModelInfo) -> float:
-    """Thin a full batch down through its shapes. Returns the seconds until its first step ended."""
+    """Run each batch shape once. Returns the seconds until the first step ended."""
     began, seats = time.perf_counter(), engine.setup.batch_size
     scripts = [row for row in islice(Planner(job, info).rows(), seats) if isinstance(row, Script)]
     pieces = deque(
@@ -143,7 +143,7 @@ def _measurement(
 
 
 def _release_device() -> None:
-    """Leave the next measurement an empty device."""
+    """Free the device's memory for the next measurement."""
     gc.collect()
     if mx := sys.modules.get("mlx.core"):
         mx.synchronize()

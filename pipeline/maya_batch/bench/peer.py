@@ -10,7 +10,7 @@ _TEXT = "The parcel left the depot this morning, and it should reach the village
 
 
 def measure_peer(frames: int) -> float:
-    """Audio-s/s, from a process of its own so that it runs with MLX's defaults, not with ours."""
+    """Measure audio-s/s in a new process, so that MLX has its own defaults and not ours."""
     from importlib.util import find_spec
 
     if find_spec("mlx_audio") is None:
@@ -24,6 +24,8 @@ def measure_peer(frames: int) -> float:
 
 
 class _FourBytesAToken:
+    """A stand-in tokenizer."""
+
     def convert_tokens_to_ids(self, token: str) -> int:
         return 300
 

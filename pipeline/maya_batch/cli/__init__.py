@@ -25,6 +25,8 @@ INTERRUPTED = 130
 
 
 class _Commands(click.Group):
+    """A command group that imports its commands lazily and prints errors as messages."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

@@ -1,4 +1,4 @@
-"""`maya-batch bench`"""
+"""`maya-batch bench`: measure the speed from manifest to corpus."""
 
 import json
 from dataclasses import asdict

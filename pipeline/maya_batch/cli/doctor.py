@@ -1,4 +1,4 @@
-"""`maya-batch doctor`."""
+"""`maya-batch doctor`: check this machine and a model."""
 
 from typing import Any
 

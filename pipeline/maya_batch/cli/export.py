@@ -40,7 +40,7 @@ _FLAGS = {
 
 
 def _option(key: str) -> click.Option:
-    """Values arrive as typed, and `export` checks them as it does those from Python."""
+    """Build one flag. Its value arrives as typed, and `export` checks it."""
     metavar, text = _FLAGS[key]
     if metavar is _SWITCH:
         return click.Option([flag(key)], is_flag=True, help=text)

@@ -1,4 +1,4 @@
-"""`maya-batch merge`."""
+"""`maya-batch merge`: make one corpus of several."""
 
 import click
 
@@ -16,12 +16,15 @@ from maya_batch.cli.run import stopping_on_signals
 )
 def command(folders: tuple[str, ...], output: str, sample_rate: int | None) -> None:
     """Join the parts of a job, or corpora of different jobs and models, into one."""
-    from maya_batch.corpus.layout import Layout
+    from maya_batch.corpus.layout import CorpusLayout
     from maya_batch.corpus.merge import merge
     from maya_batch.corpus.status import format_status, status
 
     with stopping_on_signals():
         corpus = merge(
-            folders, Layout.at(output).root, sample_rate, lambda line: click.echo(line, err=True)
+            folders,
+            CorpusLayout.at(output).root,
+            sample_rate,
+            lambda line: click.echo(line, err=True),
         )
     click.echo(format_status(status(corpus)))

@@ -1,4 +1,4 @@
-"""`maya-batch plan`."""
+"""`maya-batch plan`: check a source and size its job."""
 
 import json
 import sys
@@ -40,7 +40,7 @@ def command(source: str, as_json: bool, **flags: Any) -> None:
 
 
 def _json_line(script: Script) -> bytes:
-    """UTF-8 whatever the locale, with nothing that a terminal obeys or a reader splits lines at."""
+    """Encode a row as UTF-8 JSON, with nothing that a terminal obeys or that ends a line."""
     row = {
         "id": script.id,
         "text": script.text,

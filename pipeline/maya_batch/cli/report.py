@@ -1,4 +1,4 @@
-"""`maya-batch report`."""
+"""`maya-batch report`: write a page for listening to a corpus."""
 
 import click
 

@@ -1,4 +1,4 @@
-"""`maya-batch run`."""
+"""`maya-batch run`: make or resume a corpus."""
 
 import os
 import shlex

@@ -1,4 +1,4 @@
-"""`maya-batch score`."""
+"""`maya-batch score`: check a finished corpus with a recogniser."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def command(folder: str, job_file: str | None, **flags: Any) -> None:
     if notice := unchecked_notice(rates.unchecked):
         click.echo(notice)
     if missing := corpus.missing():
-        names = listed((path.name for path in missing), most=3)
+        names = listed((path.name for path in missing), limit=3)
         click.echo(f"Left out, as no longer in the folder: {names}.")
 
 

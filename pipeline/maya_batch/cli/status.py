@@ -1,4 +1,4 @@
-"""`maya-batch status`."""
+"""`maya-batch status`: show a corpus's progress."""
 
 import json
 

@@ -1,4 +1,4 @@
-"""`maya-batch verify`."""
+"""`maya-batch verify`: check a corpus against its receipts."""
 
 from typing import Any
 
@@ -29,12 +29,12 @@ def command(folder: str, replays: int | None, **flags: Any) -> None:
     corpus = open_corpus(folder)
     shards = len(corpus.state.plan.shards)
     with tqdm(total=shards, unit="shard", disable=None, leave=False) as bar:
-        faults = list(verify(corpus, bar.update))
-    for fault in faults:
-        click.echo(printable(fault))
-    if faults:
+        problems = list(verify(corpus, bar.update))
+    for problem in problems:
+        click.echo(printable(problem))
+    if problems:
         raise MayaBatchError(
-            f"{counted(len(faults), 'fault')} in {folder}. To make a shard again, delete its "
+            f"{counted(len(problems), 'problem')} in {folder}. To make a shard again, delete its "
             "damaged file and run the job with --redo-missing."
         )
     unmade = len(corpus.unfinished())

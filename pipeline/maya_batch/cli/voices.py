@@ -1,4 +1,4 @@
-"""`maya-batch voices`."""
+"""`maya-batch voices`: list a model's voices."""
 
 import json
 from typing import Any
@@ -9,7 +9,7 @@ from maya_batch import engines
 from maya_batch.cli.options import options
 from maya_batch.engines.base import Voice
 from maya_batch.errors import InputError
-from maya_batch.planning.casting import Cast
+from maya_batch.planning.voice_selection import VoiceSelector
 from maya_batch.settings import load_job, values
 from maya_batch.wording import printable
 
@@ -25,9 +25,13 @@ def command(job_file: str | None, lang: str | None, as_json: bool, **flags: Any)
         raise InputError(f"{job_file}: this is not a .toml job file. Name a model with --model.")
     job = load_job(job_file or "-", **flags)
     info = engines.family(job.model).describe(job.model)
-    cast = Cast(job, info)
+    selector = VoiceSelector(job, info)
     try:
-        voices = cast.auto(values.language(lang, info.langs)) if lang else [*cast.voices.values()]
+        voices = (
+            selector.auto(values.language(lang, info.langs))
+            if lang
+            else [*selector.voices.values()]
+        )
     except ValueError as error:
         raise InputError(f"--lang {error}.") from None
     for line in map(_json_line, voices) if as_json else _table(voices):

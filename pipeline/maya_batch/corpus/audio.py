@@ -1,4 +1,4 @@
-"""Samples to 16-bit FLAC and back."""
+"""Encodes samples as 16-bit FLAC, and decodes them."""
 
 import io
 import os
@@ -47,7 +47,7 @@ def decode(data: bytes) -> tuple[NDArray[np.float32], int]:
 
 
 def _scratch_file() -> IO[bytes]:
-    """A real descriptor: into a BytesIO, libsndfile would take the GIL for every block it wrote."""
+    """Open a temporary file. Into a BytesIO, libsndfile would take the GIL for every block."""
     if sys.platform == "linux" and hasattr(os, "memfd_create"):
         return os.fdopen(os.memfd_create("flac"), "w+b", buffering=0)
     return tempfile.TemporaryFile(buffering=0)

@@ -1,4 +1,4 @@
-"""The dataset card, README.md: what people and `datasets` read first."""
+"""Writes the dataset card, README.md, which people and `datasets` read first."""
 
 import json
 import re
@@ -9,7 +9,7 @@ import yaml
 
 from maya_batch.corpus.files import write_text
 from maya_batch.corpus.frozen import digest_of
-from maya_batch.corpus.layout import KEPT, REJECTED, Layout
+from maya_batch.corpus.layout import KEPT, REJECTED, CorpusLayout
 from maya_batch.corpus.locks import lock
 from maya_batch.corpus.reader import Corpus
 from maya_batch.corpus.receipts import Ledger
@@ -28,7 +28,7 @@ CONSENT_NOTICE = (
 )
 
 
-def refresh_card(layout: Layout, ledger: Ledger) -> Corpus:
+def refresh_card(layout: CorpusLayout, ledger: Ledger) -> Corpus:
     """Bring the card up to date with every run's commits, and return the corpus it describes."""
     with lock(layout, "state"):
         corpus = Corpus(layout, load_state(layout), ledger)
@@ -68,7 +68,7 @@ def render_card(corpus: Corpus) -> str:
 
 
 def _metadata(corpus: Corpus) -> dict[str, Any]:
-    """`datasets` caches by this, so the digest keeps it from serving rows of an older state."""
+    """The card's YAML header. `datasets` caches by it, so its digest prevents stale rows."""
     kept, rejected = corpus.shards(), corpus.shards(rejected=True)
     description = f"Shard digest {digest_of(shard.sha256 for shard in kept + rejected)}"
     configs = [

@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from maya_batch.corpus.layout import Layout
-from maya_batch.corpus.state import Clip, Span
+from maya_batch.corpus.layout import CorpusLayout
+from maya_batch.corpus.state import PlanSpan, ReferenceFile
 from maya_batch.engines.base import Reference, Sampling, Voice
 from maya_batch.errors import MayaBatchError
 from maya_batch.script import Script
@@ -39,7 +39,7 @@ def freeze(script: Script) -> Frozen:
     return {"digest": digest_of([json.dumps(chosen)]), **chosen, **derived}
 
 
-def thaw(rows: Iterable[Frozen], clips: Mapping[str, Clip]) -> tuple[Script, ...]:
+def thaw(rows: Iterable[Frozen], clips: Mapping[str, ReferenceFile]) -> tuple[Script, ...]:
     """The scripts of `rows`, with each reference clip at the path where it was last seen."""
     paths = {clip.sha256: path for path, clip in clips.items()}
     voice = functools.cache(lambda fields: _voice(json.loads(fields), paths))
@@ -70,7 +70,7 @@ def as_line(row: Frozen) -> bytes:
     return json.dumps(row, ensure_ascii=False, separators=(",", ":")).encode() + b"\n"
 
 
-def read_span(layout: Layout, span: Span) -> list[Frozen]:
+def read_span(layout: CorpusLayout, span: PlanSpan) -> list[Frozen]:
     """The rows of one shard, checked against the digest that the state holds for them."""
     path = layout.plan / span.file
     try:

@@ -1,4 +1,4 @@
-"""Where everything lies in a corpus folder."""
+"""The paths of the files in a corpus folder."""
 
 import os
 from dataclasses import dataclass
@@ -16,14 +16,17 @@ def shard_file(kind: str, index: int) -> str:
 
 
 @dataclass(frozen=True)
-class Layout:
+class CorpusLayout:
     """The paths of the corpus at `root`. Nothing stored names `root`, so the folder can move."""
 
     root: Path
 
     @classmethod
-    def at(cls, folder: str | os.PathLike[str]) -> "Layout":
-        """For a folder as a user typed it. As in a shell, a `~name` that is no user stays as is."""
+    def at(cls, folder: str | os.PathLike[str]) -> "CorpusLayout":
+        """The layout of a folder.
+
+        For a folder as a user typed it. As in a shell, a `~name` that is no user stays as is.
+        """
         return cls(Path(os.path.expanduser(folder)))  # noqa: PTH111 (never raises)
 
     @property
@@ -59,7 +62,7 @@ class Layout:
         return self.hidden / "staging"
 
     def scores(self, sha256: str) -> Path:
-        """What `score` found in the parquet file that has this digest."""
+        """The path of what `score` found in the parquet file that has this digest."""
         return self.hidden / "scores" / f"{sha256}.parquet"
 
     def create(self) -> None:

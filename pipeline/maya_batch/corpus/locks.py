@@ -10,17 +10,17 @@ from typing import Any
 from filelock import BaseFileLock, FileLock, Timeout
 
 from maya_batch.corpus.files import unique_name
-from maya_batch.corpus.layout import Layout
+from maya_batch.corpus.layout import CorpusLayout
 
 PROGRESS_FILE = "progress.json"
 
 
-def lock(layout: Layout, name: str) -> BaseFileLock:
+def lock(layout: CorpusLayout, name: str) -> BaseFileLock:
     """The lock called `name`. One thread may take it and another release it."""
     return FileLock(layout.locks / f"{name}.lock", thread_local=False)
 
 
-def try_lock(layout: Layout, name: str) -> BaseFileLock | None:
+def try_lock(layout: CorpusLayout, name: str) -> BaseFileLock | None:
     """The lock called `name`, now held, or None when someone else has it."""
     wanted = lock(layout, name)
     try:
@@ -31,7 +31,7 @@ def try_lock(layout: Layout, name: str) -> BaseFileLock | None:
 
 
 @contextmanager
-def workspace(layout: Layout) -> Iterator[Path]:
+def workspace(layout: CorpusLayout) -> Iterator[Path]:
     """A staging folder of this run's own, which also tells other runs that this one is alive."""
     folder = layout.staging / f"run-{unique_name()}"
     alive = lock(layout, folder.name)
@@ -43,12 +43,12 @@ def workspace(layout: Layout) -> Iterator[Path]:
         _remove(folder, layout)
 
 
-def live_runs(layout: Layout) -> list[Path]:
+def live_runs(layout: CorpusLayout) -> list[Path]:
     """The staging folders of the runs at work on this corpus."""
     return [folder for folder in layout.staging.glob("run-*") if _is_held(layout, folder.name)]
 
 
-def live_progress(layout: Layout) -> list[dict[str, Any]]:
+def live_progress(layout: CorpusLayout) -> list[dict[str, Any]]:
     """What each live run last said of itself."""
     reports = []
     for folder in live_runs(layout):
@@ -59,7 +59,7 @@ def live_progress(layout: Layout) -> list[dict[str, Any]]:
     return reports
 
 
-def sweep(layout: Layout) -> None:
+def remove_stale_staging(layout: CorpusLayout) -> None:
     """Delete what dead runs left staged. Call it with the lock `state` held."""
     for entry in layout.staging.iterdir():
         if not entry.is_dir():
@@ -68,7 +68,7 @@ def sweep(layout: Layout) -> None:
             _remove(entry, layout)
 
 
-def _is_held(layout: Layout, name: str) -> bool:
+def _is_held(layout: CorpusLayout, name: str) -> bool:
     if not (layout.locks / f"{name}.lock").exists():
         return False
     try:
@@ -80,7 +80,7 @@ def _is_held(layout: Layout, name: str) -> bool:
     return free is None
 
 
-def _remove(folder: Path, layout: Layout) -> None:
+def _remove(folder: Path, layout: CorpusLayout) -> None:
     shutil.rmtree(folder, ignore_errors=True)
     with suppress(OSError):
         (layout.locks / f"{folder.name}.lock").unlink()

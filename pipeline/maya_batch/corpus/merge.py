@@ -15,11 +15,11 @@ from maya_batch.corpus.audio import decode, encode_flac
 from maya_batch.corpus.card import refresh_card
 from maya_batch.corpus.files import sync, writing_to
 from maya_batch.corpus.frozen import digest_of
-from maya_batch.corpus.layout import SKIPPED_FILE, Layout
+from maya_batch.corpus.layout import SKIPPED_FILE, CorpusLayout
 from maya_batch.corpus.parts import Parts, group_parts
 from maya_batch.corpus.reader import Corpus, Row, open_corpus, read_rows
 from maya_batch.corpus.receipts import Ledger, Receipt, staged_file, staging_folder
-from maya_batch.corpus.state import FileRecord, Plan, Span, State, save_state
+from maya_batch.corpus.state import FileRecord, Plan, PlanSpan, State, save_state
 from maya_batch.corpus.verify import file_problem
 from maya_batch.corpus.writer import write_shard, write_skipped
 from maya_batch.errors import InputError
@@ -56,11 +56,11 @@ def merge(
 
 
 @contextmanager
-def _building(output: Path) -> Iterator[Layout]:
+def _building(output: Path) -> Iterator[CorpusLayout]:
     if output.exists() and (not output.is_dir() or any(output.iterdir())):
         raise InputError(f"{output} already holds something. Give a new or empty folder with -o.")
     output = output.resolve()
-    layout = Layout(output.with_name(f".{output.name}.merging"))
+    layout = CorpusLayout(output.with_name(f".{output.name}.merging"))
     shutil.rmtree(layout.root, ignore_errors=True)  # left by a merge that was killed
     try:
         layout.create()
@@ -71,10 +71,10 @@ def _building(output: Path) -> Iterator[Layout]:
         shutil.rmtree(layout.root, ignore_errors=True)
 
 
-def _gather(job: Parts, layout: Layout, ledger: Ledger) -> State:
+def _gather(job: Parts, layout: CorpusLayout, ledger: Ledger) -> State:
     state = job.first.state
     for name in {span.file for span in state.plan.shards}:
-        shutil.copyfile(Layout(job.first.root).plan / name, layout.plan / name)
+        shutil.copyfile(CorpusLayout(job.first.root).plan / name, layout.plan / name)
         sync(layout.plan / name)
     for corpus, receipt in _with_bar(list(job.shards())):
         span = state.plan.shards[receipt.index]
@@ -91,7 +91,7 @@ def _gather(job: Parts, layout: Layout, ledger: Ledger) -> State:
     )
 
 
-def _join(jobs: list[Parts], rate: int, layout: Layout, ledger: Ledger) -> State:
+def _join(jobs: list[Parts], rate: int, layout: CorpusLayout, ledger: Ledger) -> State:
     clash = _share_ids(jobs)
     prefixes = [f"{number}-" * clash for number in range(1, len(jobs) + 1)]
     shards = [(p, *shard) for p, job in zip(prefixes, jobs, strict=True) for shard in job.shards()]
@@ -106,7 +106,7 @@ def _join(jobs: list[Parts], rate: int, layout: Layout, ledger: Ledger) -> State
             folder = _copy_shard(corpus, receipt, layout)
         _copy_scores(corpus, receipt, layout)
         digest = digest_of(file.sha256 for file in receipt.files.values())
-        spans.append(Span("", 0, 0, receipt.span.rows, receipt.tally.audio_seconds, digest))
+        spans.append(PlanSpan("", 0, 0, receipt.span.rows, receipt.tally.audio_seconds, digest))
         ledger.commit(folder, replace(receipt, index=index, revision=0, span=spans[-1]))
     skipped = write_skipped(layout, (row for j in jobs for row in _skipped_rows(j.first)), rate)
     plan = Plan(None, tuple(spans), skipped=skipped)
@@ -114,7 +114,7 @@ def _join(jobs: list[Parts], rate: int, layout: Layout, ledger: Ledger) -> State
 
 
 def _joined_state(corpora: list[Corpus], prefixes: list[str], plan: Plan, rate: int) -> State:
-    """It keeps the settings that the corpora share, and tells the rest in its history."""
+    """The state of a join: the settings that the corpora share, and the rest in its history."""
     shared = {
         key: value
         for key, value in corpora[0].settings.items()
@@ -161,17 +161,17 @@ def _convert(row: Row, prefix: str, rate: int) -> Row:
     return row
 
 
-def _copy_shard(corpus: Corpus, receipt: Receipt, layout: Layout) -> Path:
+def _copy_shard(corpus: Corpus, receipt: Receipt, layout: CorpusLayout) -> Path:
     folder = staging_folder(layout.staging)
     for kind, path in _checked_files(corpus, receipt).items():
         sync(Path(shutil.copyfile(path, staged_file(folder, kind))))
     return folder
 
 
-def _copy_scores(corpus: Corpus, receipt: Receipt, layout: Layout) -> None:
-    """`receipt` describes the copy of one of `corpus`'s shards, which has its rows in order."""
+def _copy_scores(corpus: Corpus, receipt: Receipt, layout: CorpusLayout) -> None:
+    """Copy a shard's scores to its copy, which `receipt` describes and has the same rows."""
     for kind, original in corpus.receipts[receipt.index].files.items():
-        if (scores := Layout(corpus.root).scores(original.sha256)).exists():
+        if (scores := CorpusLayout(corpus.root).scores(original.sha256)).exists():
             copy = layout.scores(receipt.files[kind].sha256)
             copy.parent.mkdir(exist_ok=True)
             sync(Path(shutil.copyfile(scores, copy)))
@@ -190,8 +190,8 @@ def _skipped_rows(corpus: Corpus) -> Iterator[Row]:
 
 
 def _checked(path: Path, stored: FileRecord) -> Path:
-    if fault := file_problem(path, stored):
-        raise InputError(f"{path}: {fault}. Put it back, or remake it with `run --redo-missing`.")
+    if problem := file_problem(path, stored):
+        raise InputError(f"{path}: {problem}. Put it back, or remake it with `run --redo-missing`.")
     return path
 
 

@@ -35,7 +35,7 @@ class Parts:
                 if (receipt := corpus.receipts.get(index)) and receipt.span.digest == span.digest
             ]
             if copies:
-                yield max(copies, key=lambda copy: _merit(*copy))
+                yield max(copies, key=lambda copy: _rank(*copy))
 
     def unmade(self) -> list[int]:
         """The shards that no part has."""
@@ -97,5 +97,5 @@ def _digests(corpus: Corpus) -> list[str]:
     return [span.digest for span in corpus.state.plan.shards]
 
 
-def _merit(corpus: Corpus, receipt: Receipt) -> tuple[bool, int, int]:
+def _rank(corpus: Corpus, receipt: Receipt) -> tuple[bool, int, int]:
     return not corpus.ledger.lost_files(receipt), receipt.redo_round, receipt.revision

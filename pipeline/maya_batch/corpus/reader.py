@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from maya_batch.corpus.layout import KEPT, REJECTED, SKIPPED_FILE, Layout
+from maya_batch.corpus.layout import KEPT, REJECTED, SKIPPED_FILE, CorpusLayout
 from maya_batch.corpus.receipts import Ledger, Receipt
 from maya_batch.corpus.state import State, load_state
 from maya_batch.corpus.tally import Tally
@@ -33,7 +33,7 @@ class ShardFile:
 class Corpus:
     """The shards that were committed when the folder was opened."""
 
-    def __init__(self, layout: Layout, state: State, ledger: Ledger) -> None:
+    def __init__(self, layout: CorpusLayout, state: State, ledger: Ledger) -> None:
         self.root = layout.root
         self.state = state
         self.ledger = ledger
@@ -89,7 +89,7 @@ class Corpus:
 
 def open_corpus(folder: str | os.PathLike[str]) -> Corpus:
     """The corpus in `folder`. Raises `InputError` when there is none."""
-    layout = Layout.at(folder)
+    layout = CorpusLayout.at(folder)
     return Corpus(layout, load_state(layout), Ledger(layout))
 
 

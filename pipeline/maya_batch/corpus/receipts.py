@@ -17,8 +17,8 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 from maya_batch.corpus.files import sync, unique_name, write_json
-from maya_batch.corpus.layout import KINDS, Layout, shard_file
-from maya_batch.corpus.state import FileRecord, Span
+from maya_batch.corpus.layout import KINDS, CorpusLayout, shard_file
+from maya_batch.corpus.state import FileRecord, PlanSpan
 from maya_batch.corpus.tally import Tally
 from maya_batch.errors import MayaBatchError
 
@@ -33,7 +33,7 @@ class Receipt:
     index: int
     revision: int
     """0, then one more each time that rows of the shard are made again."""
-    span: Span
+    span: PlanSpan
     files: Mapping[str, FileRecord]
     """By kind, `data` or `rejected`. A kind with no rows has no file."""
     tally: Tally
@@ -62,7 +62,7 @@ def staged_file(folder: Path, kind: str) -> Path:
 class Ledger:
     """The receipts of a corpus. Threads may share it, and other processes may commit meanwhile."""
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: CorpusLayout) -> None:
         self._layout = layout
         self._latest: dict[int, Receipt] = {}
         self._reading = threading.Lock()
@@ -148,7 +148,7 @@ def _size(path: Path) -> int | None:
 def _load(path: Path) -> Receipt:
     try:
         stored = json.loads(path.read_bytes())
-        stored["span"] = Span(**stored["span"])
+        stored["span"] = PlanSpan(**stored["span"])
         stored["files"] = {kind: FileRecord(**file) for kind, file in stored["files"].items()}
         stored["tally"] = Tally(**stored["tally"])
         return Receipt(**stored)

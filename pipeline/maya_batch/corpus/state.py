@@ -6,14 +6,14 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from maya_batch.corpus.files import write_json
-from maya_batch.corpus.layout import Layout
+from maya_batch.corpus.layout import CorpusLayout
 from maya_batch.corpus.schema import FORMAT_VERSION
 from maya_batch.errors import InputError
 
 
 @dataclass(frozen=True)
 class FileRecord:
-    """A parquet file as it was written."""
+    """The rows, size and digest of a parquet file as it was written."""
 
     rows: int
     size: int
@@ -21,7 +21,7 @@ class FileRecord:
 
 
 @dataclass(frozen=True)
-class Span:
+class PlanSpan:
     """One shard's rows in the frozen plan: a range of bytes in a file that never changes."""
 
     file: str
@@ -34,8 +34,8 @@ class Span:
 
 
 @dataclass(frozen=True)
-class Clip:
-    """A reference clip. Its size and time save reading it again at each resume."""
+class ReferenceFile:
+    """A reference clip's digest. Its size and time save reading it again at each resume."""
 
     sha256: str
     size: int
@@ -48,15 +48,15 @@ class Plan:
 
     source: str | None
     """A digest of the manifest and of the settings that select its rows."""
-    shards: tuple[Span, ...]
+    shards: tuple[PlanSpan, ...]
     expected_bytes: int = 0
-    clips: Mapping[str, Clip] = field(default_factory=dict)
+    clips: Mapping[str, ReferenceFile] = field(default_factory=dict)
     """By path."""
     skipped: FileRecord | None = None
 
 
 @dataclass(frozen=True)
-class Model:
+class ModelRecord:
     """A model that made rows of the corpus."""
 
     name: str
@@ -67,7 +67,7 @@ class Model:
 
 @dataclass(frozen=True)
 class DeviceSettings:
-    """The settings that may change between runs."""
+    """The device, batch size and memory limit, which may change between runs."""
 
     device: str
     batch_size: int
@@ -80,7 +80,7 @@ class State:
     """All that is known of a corpus before its first shard."""
 
     sample_rate: int
-    models: tuple[Model, ...]
+    models: tuple[ModelRecord, ...]
     settings: Mapping[str, Any]
     """Those that decide the rows and their audio, by their names in a job file."""
     plan: Plan
@@ -92,12 +92,12 @@ class State:
     history: tuple[str, ...] = ()
 
 
-def save_state(layout: Layout, state: State) -> None:
+def save_state(layout: CorpusLayout, state: State) -> None:
     """Replace the stored state, atomically."""
     write_json(layout.state, {"format": FORMAT_VERSION, **asdict(state)}, layout.staging)
 
 
-def load_state(layout: Layout) -> State:
+def load_state(layout: CorpusLayout) -> State:
     """The stored state of a corpus, or an error that says why there is none."""
     try:
         stored = json.loads(layout.state.read_bytes())
@@ -124,13 +124,13 @@ def _parse(stored: dict[str, Any]) -> State:
     plan = stored["plan"]
     return State(
         sample_rate=stored["sample_rate"],
-        models=tuple(Model(**model) for model in stored["models"]),
+        models=tuple(ModelRecord(**model) for model in stored["models"]),
         settings=stored["settings"],
         plan=Plan(
             source=plan["source"],
-            shards=tuple(Span(**span) for span in plan["shards"]),
+            shards=tuple(PlanSpan(**span) for span in plan["shards"]),
             expected_bytes=plan["expected_bytes"],
-            clips={path: Clip(**clip) for path, clip in plan["clips"].items()},
+            clips={path: ReferenceFile(**clip) for path, clip in plan["clips"].items()},
             skipped=plan["skipped"] and FileRecord(**plan["skipped"]),
         ),
         work=stored["work"] and DeviceSettings(**stored["work"]),

@@ -1,4 +1,4 @@
-"""How far a corpus has got, read without disturbing a run."""
+"""Reads a corpus's progress without disturbing a run."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from typing import Any
 
 from tqdm import tqdm
 
-from maya_batch.corpus.layout import Layout
+from maya_batch.corpus.layout import CorpusLayout
 from maya_batch.corpus.locks import live_progress
 from maya_batch.corpus.reader import Corpus
 from maya_batch.corpus.tally import commonest_first
@@ -15,7 +15,7 @@ from maya_batch.wording import counted, listed, printable
 
 @dataclass(frozen=True)
 class LiveProgress:
-    """What runs are doing now."""
+    """The speed and the uncommitted speech of live runs."""
 
     in_hand_seconds: float = 0.0
     """Speech that is made and not yet committed."""
@@ -31,7 +31,7 @@ class SpeechTotals:
     left_seconds: float
 
     def fraction(self, live: LiveProgress) -> float:
-        """From 0 to 1, which it reaches only with the last commit."""
+        """The share that is done, from 0 to 1. It reaches 1 only with the last commit."""
         if not self.left_seconds:
             return 1.0
         done = self.made_seconds + live.in_hand_seconds
@@ -54,7 +54,10 @@ class SpeechTotals:
 
 
 def speech_totals(corpus: Corpus, shards: Iterable[int]) -> SpeechTotals:
-    """The estimate for unmade shards is scaled by how the made ones turned out."""
+    """Add up the made and the expected speech of `shards`.
+
+    The estimate for unmade shards is scaled by how the made ones turned out.
+    """
     plan, unfinished = corpus.state.plan.shards, set(corpus.unfinished())
     made = foreseen = left = 0.0
     for index in shards:
@@ -69,7 +72,7 @@ def speech_totals(corpus: Corpus, shards: Iterable[int]) -> SpeechTotals:
 def status(corpus: Corpus) -> dict[str, Any]:
     """The figures that `status --json` prints."""
     plan, tally, unfinished = corpus.state.plan, corpus.tally, corpus.unfinished()
-    runs = [LiveProgress(**report) for report in live_progress(Layout(corpus.root))]
+    runs = [LiveProgress(**report) for report in live_progress(CorpusLayout(corpus.root))]
     speed = sum(run.speed for run in runs) or _past_speed(corpus)
     live = LiveProgress(sum(run.in_hand_seconds for run in runs), speed)
     whole = speech_totals(corpus, range(len(plan.shards)))
@@ -117,7 +120,7 @@ def format_status(figures: dict[str, Any]) -> str:
 
 
 def _past_speed(corpus: Corpus) -> float:
-    """What one worker has managed so far."""
+    """One worker's audio-s/s over the committed shards."""
     receipts = [r for r in corpus.receipts.values() if not r.spliced and r.seconds]
     spent = sum(receipt.seconds["generation"] for receipt in receipts)
     return sum(receipt.tally.audio_seconds for receipt in receipts) / spent if spent else 0.0

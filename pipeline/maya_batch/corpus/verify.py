@@ -5,7 +5,7 @@ from pathlib import Path
 
 from maya_batch.corpus.files import sha256_of
 from maya_batch.corpus.frozen import read_span
-from maya_batch.corpus.layout import KINDS, SKIPPED_FILE, Layout, shard_file
+from maya_batch.corpus.layout import KINDS, SKIPPED_FILE, CorpusLayout, shard_file
 from maya_batch.corpus.reader import Corpus, open_corpus, read_rows
 from maya_batch.corpus.receipts import Receipt
 from maya_batch.corpus.state import FileRecord
@@ -14,7 +14,7 @@ from maya_batch.errors import MayaBatchError
 
 def verify(corpus: Corpus, on_shard: Callable[[], object] = lambda: None) -> Iterator[str]:
     """A line for each thing that is wrong. A shard that is not yet made is not one of them."""
-    layout = Layout(corpus.root)
+    layout = CorpusLayout(corpus.root)
     for index, span in enumerate(corpus.state.plan.shards):
         try:
             if receipt := corpus.receipts.get(index):
@@ -25,8 +25,8 @@ def verify(corpus: Corpus, on_shard: Callable[[], object] = lambda: None) -> Ite
             yield str(error)
         on_shard()
     skipped = corpus.state.plan.skipped
-    if skipped and (fault := file_problem(corpus.root / SKIPPED_FILE, skipped)):
-        yield f"{SKIPPED_FILE}: {fault}"
+    if skipped and (problem := file_problem(corpus.root / SKIPPED_FILE, skipped)):
+        yield f"{SKIPPED_FILE}: {problem}"
     yield from _strays(corpus.root)
 
 
@@ -46,14 +46,14 @@ def file_problem(path: Path, stored: FileRecord) -> str | None:
 
 def _check_shard(corpus: Corpus, receipt: Receipt) -> Iterator[str]:
     paths = {kind: corpus.ledger.location(receipt, kind) for kind in receipt.files}
-    faults = [
-        f"{shard_file(kind, receipt.index)}: {fault}"
+    problems = [
+        f"{shard_file(kind, receipt.index)}: {problem}"
         for kind, path in paths.items()
-        if (fault := file_problem(path, receipt.files[kind]))
+        if (problem := file_problem(path, receipt.files[kind]))
     ]
-    yield from faults
-    if corpus.state.work and not faults:
-        planned = [row["id"] for row in read_span(Layout(corpus.root), receipt.span)]
+    yield from problems
+    if corpus.state.work and not problems:
+        planned = [row["id"] for row in read_span(CorpusLayout(corpus.root), receipt.span)]
         found = [row["id"] for path in paths.values() for row in read_rows(path, ["id"])]
         if sorted(found) != sorted(planned):
             yield f"shard {receipt.index}: it does not hold each of its planned rows once"

@@ -1,4 +1,4 @@
-"""Rows to parquet files, hashed and synced while they are written."""
+"""Writes rows to parquet files, hashing and syncing them as they grow."""
 
 import hashlib
 from collections.abc import Iterable, Sequence
@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from maya_batch.corpus.files import sync
-from maya_batch.corpus.layout import KEPT, REJECTED, SKIPPED_FILE, Layout
+from maya_batch.corpus.layout import KEPT, REJECTED, SKIPPED_FILE, CorpusLayout
 from maya_batch.corpus.reader import Row
 from maya_batch.corpus.receipts import staged_file, staging_folder
 from maya_batch.corpus.schema import schema
@@ -49,7 +49,7 @@ def write_shard(folder: Path, rows: Iterable[Row], sample_rate: int) -> StagedSh
         return StagedShard({kind: writer.finish() for kind, writer in writers.items()}, tally)
 
 
-def write_skipped(layout: Layout, rows: Iterable[Row], sample_rate: int) -> FileRecord | None:
+def write_skipped(layout: CorpusLayout, rows: Iterable[Row], sample_rate: int) -> FileRecord | None:
     """Replace the record of a manifest's bad rows. Each of `rows` has a `problem`."""
     visible, folder = layout.root / SKIPPED_FILE, staging_folder(layout.staging)
     stored = write_shard(folder, rows, sample_rate).files.get(REJECTED)

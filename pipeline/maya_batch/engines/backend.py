@@ -49,7 +49,7 @@ def start() -> Backend:
         has_gpu = on_gpu()
     except (ImportError, RuntimeError) as error:
         raise ModelError(
-            f"MLX has no working backend here ({error}). Ways on:\n"
+            f"MLX has no working backend here ({error}). Options:\n"
             "  - NVIDIA: install maya-batch with the extra cuda13 (or cuda12 for older drivers)\n"
             "  - Linux with no GPU: install it with the extra cpu\n"
             "  - any machine, English only: the extra piper, and "
@@ -79,7 +79,7 @@ def on_gpu() -> bool:
 
 
 def _set_cuda_defaults() -> None:
-    """MLX reads these when it first needs them. A user's own values win."""
+    """Set the variables that MLX's CUDA backend reads, unless the user has."""
     if sys.platform == "darwin":
         return
     # MLX rebuilds its CUDA graphs at every step, which costs the host more than plain launches.
@@ -91,14 +91,17 @@ def _set_cuda_defaults() -> None:
 
 
 def _keep_freed_host_memory() -> None:
-    """Audio passes through at hundreds of MB a second; glibc would unmap and fault in each clip."""
+    """Make glibc keep freed memory.
+
+    Audio passes through at hundreds of MB a second; glibc would unmap and fault in each clip.
+    """
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         for parameter, megabytes in ((_TRIM_THRESHOLD, 256), (_TOP_PAD, 64), (_MMAP_THRESHOLD, 32)):
             mallopt(parameter, megabytes << 20)
 
 
 def _load_openblas() -> str | None:
-    """MLX's Linux wheel binds to whichever BLAS is already loaded, so this must come first."""
+    """Load OpenBLAS before MLX, whose Linux wheel binds to whichever BLAS is already loaded."""
     if "mlx.core" in sys.modules:
         return None
     with _core_named():

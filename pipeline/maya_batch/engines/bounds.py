@@ -1,4 +1,4 @@
-"""When to turn a piece away, and where to cut it short for a model with no guards of its own."""
+"""Refusals and length caps, for engines whose models have no guards of their own."""
 
 import re
 import time
@@ -30,7 +30,7 @@ def wide_frames(text: str) -> float:
 
 
 def cap_for(piece: Piece) -> Cap:
-    """Twice the text's expected length and some seconds more, or the user's lower limit.
+    """A piece's cap: twice its expected length and some seconds more, or the user's lower limit.
 
     It is loose because the length priors were fitted to Maya's voices, not to these.
     """

@@ -31,12 +31,13 @@ def fetch(
     patterns: Sequence[str],
     *,
     revision: str | None = None,
+    advice: str = "",
     ways_on: str = "",
 ) -> ModelFiles:
     """Find `source`, a folder or `OWNER/NAME[@REVISION]`, downloading only what is not cached.
 
     `patterns` are globs, each of which must match a file for a cached copy to count as whole.
-    `ways_on` closes the error message when the download fails.
+    `advice`, or `ways_on` by its older name, closes the error message when the download fails.
     """
     folder = Path(source).expanduser()
     if folder.is_dir():
@@ -45,7 +46,9 @@ def fetch(
     if repo.count("/") != 1 or repo.startswith((".", "/", "~")):
         raise InputError(f"{source}: no such folder. Give a model folder or a hub id, OWNER/NAME.")
     revision = asked or revision
-    found = cached(repo, patterns, revision) or _download(repo, patterns, revision, ways_on)
+    found = cached(repo, patterns, revision) or _download(
+        repo, patterns, revision, advice or ways_on
+    )
     return ModelFiles(found, found.name)
 
 
@@ -64,7 +67,7 @@ def cached(repo: str, patterns: Sequence[str], revision: str | None = None) -> P
     return folder if all(any(folder.glob(pattern)) for pattern in patterns) else None
 
 
-def _download(repo: str, patterns: Sequence[str], revision: str | None, ways_on: str) -> Path:
+def _download(repo: str, patterns: Sequence[str], revision: str | None, advice: str) -> Path:
     from huggingface_hub import snapshot_download
 
     try:
@@ -73,7 +76,7 @@ def _download(repo: str, patterns: Sequence[str], revision: str | None, ways_on:
         cause = error.__cause__ or error
         reason = (str(cause).strip() or type(cause).__name__).splitlines()[0]
         reason = reason.removesuffix(": None.")  # the client's words for a refusal with no text
-        raise ModelError(f"Cannot download {repo}: {reason}\n{ways_on}".strip()) from error
+        raise ModelError(f"Cannot download {repo}: {reason}\n{advice}".strip()) from error
 
 
 def fingerprint(files: Iterable[Path]) -> str:

@@ -50,7 +50,7 @@ def limit(total_bytes: int, cache_bytes: int) -> None:
 
 
 @contextlib.contextmanager
-def explained(batch_size: int) -> Iterator[None]:
+def explaining_out_of_memory(batch_size: int) -> Iterator[None]:
     """Turn each backend's way of running out of memory into advice."""
     try:
         yield

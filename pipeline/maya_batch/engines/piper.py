@@ -155,8 +155,8 @@ def _files(model: str) -> tuple[Path, Path]:
     source = _source(model)
     if named := _NAME.fullmatch(source):
         inside = "/".join([*named.group("lang", "locale", "speaker", "quality"), f"{source}.onnx"])
-        ways_on = "Check the voice's name and the network, or give a file: piper:PATH.onnx"
-        graph = hub.fetch(REPOSITORY, [inside, f"{inside}.json"], ways_on=ways_on).folder / inside
+        advice = "Check the voice's name and the network, or give a file: piper:PATH.onnx"
+        graph = hub.fetch(REPOSITORY, [inside, f"{inside}.json"], advice=advice).folder / inside
         fix = f"{REPOSITORY} has no voice called {source}. Check its name."
     else:
         graph = Path(source).expanduser()

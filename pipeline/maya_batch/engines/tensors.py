@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import mlx.core as mx
 
 Shape = tuple[int, ...]
-_MOST_NAMED = 8
+_MAX_NAMED = 8
 _FIX = "Download it again, or name another folder."
 
 
@@ -55,6 +55,6 @@ def check_tensors(found: Mapping[str, Shape], expected: Mapping[str, Shape], whe
         elif tuple(shape) != tuple(expected[name]):
             problems.append(f"{name} has shape {list(shape)}, not {list(expected[name])}")
     if problems:
-        rest = len(problems) - _MOST_NAMED
-        lines = problems[:_MOST_NAMED] + [f"and {rest} more"] * (rest > 0)
+        rest = len(problems) - _MAX_NAMED
+        lines = problems[:_MAX_NAMED] + [f"and {rest} more"] * (rest > 0)
         raise ModelError("\n  ".join([f"{where}: the tensors do not fit the model.", *lines, _FIX]))

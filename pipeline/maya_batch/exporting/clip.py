@@ -18,7 +18,7 @@ COLUMNS = [
 """What `clips_of` reads of a row."""
 
 
-class Span(NamedTuple):
+class TimedText(NamedTuple):
     """A piece or a word, and when it is said."""
 
     text: str
@@ -36,8 +36,8 @@ class Clip:
     spoken_text: str
     start_seconds: float
     end_seconds: float
-    pieces: tuple[Span, ...]
-    words: tuple[Span, ...] | None
+    pieces: tuple[TimedText, ...]
+    words: tuple[TimedText, ...] | None
     cer: float | None
     stop_reason: str
     piece: int | None = None
@@ -69,7 +69,7 @@ class Sample:
     frames: int
     record: dict[str, Any]
     """Everything known of it, fit for JSON, with times that count from the start of `audio`."""
-    held_back: bool
+    gain_limited: bool
     """Whether it is quieter than was asked, because it would otherwise have clipped."""
 
 
@@ -97,8 +97,10 @@ def clips_of(row: Row, split: str, options: ExportOptions) -> list[Clip]:
     return [replace(part, speed=speed) for part in parts for speed in speeds]
 
 
-def _spans(items: Sequence[Row], label: str) -> tuple[Span, ...]:
-    return tuple(Span(item[label], item["start_seconds"], item["end_seconds"]) for item in items)
+def _spans(items: Sequence[Row], label: str) -> tuple[TimedText, ...]:
+    return tuple(
+        TimedText(item[label], item["start_seconds"], item["end_seconds"]) for item in items
+    )
 
 
 def _by_piece(whole: Clip) -> Iterator[Clip]:
@@ -119,9 +121,11 @@ def _by_piece(whole: Clip) -> Iterator[Clip]:
         )
 
 
-def _words_by_piece(words: Sequence[Span], pieces: Sequence[Span]) -> list[list[Span]]:
+def _words_by_piece(
+    words: Sequence[TimedText], pieces: Sequence[TimedText]
+) -> list[list[TimedText]]:
     later_starts = [piece.start_seconds for piece in pieces[1:]]
-    grouped: list[list[Span]] = [[] for _ in pieces]
+    grouped: list[list[TimedText]] = [[] for _ in pieces]
     for word in words:
         middle = (word.start_seconds + word.end_seconds) / 2
         grouped[bisect_right(later_starts, middle)].append(word)

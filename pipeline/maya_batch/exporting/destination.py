@@ -1,4 +1,4 @@
-"""The output folder: built beside its final place and renamed, over nothing but an old export."""
+"""Builds the output folder beside its final place, and replaces nothing but an old export."""
 
 import errno
 import glob
@@ -107,7 +107,9 @@ def _entries(folder: Path) -> Iterator[Path]:
 
 
 def _sync_tree(folder: Path) -> None:
-    """On a Mac each `sync` empties the drive's cache, which is too slow to do for every clip.
+    """Put every file and folder on the disk.
+
+    On a Mac each `sync` empties the drive's cache, which is too slow to do for every clip.
 
     A folder comes after its files, so its turn covers theirs.
     """

@@ -60,7 +60,7 @@ def encode(audio: Audio, sample_rate: int, audio_format: str) -> bytes:
 
 
 def _with_fixed_serial(ogg: bytes) -> bytes:
-    """libsndfile gives each Ogg stream a random serial number, stamped on every page."""
+    """Replace the random serial number that libsndfile stamps on every Ogg page."""
     fixed, start = bytearray(), 0
     while start < len(ogg):
         lengths = start + _OGG_HEADER_BYTES  # the header's last byte counts the segment lengths
@@ -74,6 +74,6 @@ def _with_fixed_serial(ogg: bytes) -> bytes:
 
 
 def _ogg_checksum(page: bytearray) -> bytes:
-    """Ogg's CRC is zlib's with the bits mirrored and neither end inverted."""
+    """Ogg's CRC, which is zlib's with the bits mirrored and neither end inverted."""
     crc = zlib.crc32(page.translate(_MIRRORED), 0xFFFFFFFF) ^ 0xFFFFFFFF
     return crc.to_bytes(4, "big").translate(_MIRRORED)

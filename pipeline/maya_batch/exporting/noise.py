@@ -16,7 +16,7 @@ _SUFFIXES = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".aif", ".aiff")
 _DRAWS = 50  # some collections pad short sounds with digital silence
 
 
-class _Recording(NamedTuple):
+class _NoiseFile(NamedTuple):
     name: str
     frames: int
     sample_rate: int
@@ -49,14 +49,14 @@ class NoiseFolder:
             "Remove the silent files."
         )
 
-    def _inspect(self, name: str) -> _Recording:
+    def _inspect(self, name: str) -> _NoiseFile:
         try:
             info = soundfile.info(os.fsencode(self._folder / name))
         except soundfile.LibsndfileError as error:
             raise self._unusable(name, error.error_string) from error
         if not info.frames:
             raise self._unusable(name, "it is empty")
-        return _Recording(name, info.frames, info.samplerate)
+        return _NoiseFile(name, info.frames, info.samplerate)
 
     def _read(self, name: str, start: int, frames: int) -> Audio:
         path = os.fsencode(self._folder / name)
@@ -74,7 +74,7 @@ class NoiseFolder:
 
 
 def _audio_files(folder: Path) -> list[str]:
-    """Hidden files are passed over: macOS leaves a `._x.wav` beside each `x.wav` on some disks."""
+    """List the audio files, but not hidden ones such as the `._x.wav` that macOS leaves."""
     paths = (path.relative_to(folder) for path in folder.rglob("*") if not path.is_dir())
     return sorted(
         path.as_posix()

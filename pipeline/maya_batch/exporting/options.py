@@ -23,7 +23,7 @@ SPLITS = ("train", "validation", "test")
 
 @dataclass(frozen=True)
 class ExportOptions:
-    """Each field is a flag of `export`. Build one with `make_options`."""
+    """The settings of an export, one field to a flag. Build one with `make_options`."""
 
     format: str
     audio_format: str

@@ -13,10 +13,10 @@ from pathlib import Path
 import soundfile
 from tqdm import tqdm
 
-from maya_batch.corpus.layout import KINDS, Layout
+from maya_batch.corpus.layout import KINDS, CorpusLayout
 from maya_batch.corpus.reader import Corpus, open_corpus
 from maya_batch.errors import DiskError, InputError
-from maya_batch.exporting import cautions, papers
+from maya_batch.exporting import metadata, warnings
 from maya_batch.exporting.clip import Sample
 from maya_batch.exporting.destination import check_output, staged
 from maya_batch.exporting.encoding import check_encodable
@@ -31,22 +31,22 @@ from maya_batch.quality.verdict import is_complete
 from maya_batch.wording import listed, printable
 
 _DISK_FAULTS = (OSError, sqlite3.OperationalError, soundfile.LibsndfileError)
-_MOST_THREADS = 16  # a single thread reads and writes for them all
+_MAX_THREADS = 16  # a single thread reads and writes for them all
 
 
 @dataclass
-class _Written:
+class _ExportTotals:
     left_out: Counter[str]
     clips: Counter[str] = field(default_factory=Counter)
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
-    held_back: int = 0
+    gain_limited: int = 0
     cut_short: int = 0
     digest: hashlib.blake2b = field(default_factory=lambda: hashlib.blake2b(digest_size=16))
 
     def count(self, sample: Sample) -> None:
         self.clips[sample.clip.split] += 1
         self.seconds[sample.clip.split] += sample.record["duration_seconds"]
-        self.held_back += sample.held_back
+        self.gain_limited += sample.gain_limited
         self.cut_short += not is_complete(sample.clip.stop_reason)
         self.digest.update(json_line([sample.clip.split, sample.record]).encode() + sample.audio)
 
@@ -60,7 +60,7 @@ def run_export(source: Path, output: Path, options: ExportOptions) -> ExportSumm
     try:
         check_output(output, options.overwrite)
         noise = NoiseFolder(options.noise) if options.noise else None
-        renderer = Renderer(options, sample_rate, noise, papers.short_notice(corpus))
+        renderer = Renderer(options, sample_rate, noise, metadata.short_notice(corpus))
         selection = Selection(corpus, options)
         if not selection.size:
             raise _nothing_to_export(corpus, selection.left_out)
@@ -75,7 +75,7 @@ def run_export(source: Path, output: Path, options: ExportOptions) -> ExportSumm
 
 def _resolved(output: Path, corpus: Corpus) -> Path:
     output = Path(os.path.realpath(output))
-    own = [Layout(corpus.root).hidden, *(corpus.root / kind for kind in KINDS)]
+    own = [CorpusLayout(corpus.root).hidden, *(corpus.root / kind for kind in KINDS)]
     if any(output.is_relative_to(path.resolve()) for path in own):
         raise InputError(
             f"{printable(str(output))} is among the corpus's own files. Give -o another folder."
@@ -96,33 +96,33 @@ def _fill(root: Target, corpus: Corpus, selection: Selection, renderer: Renderer
         seconds={split: written.seconds[split] for split in options.split_names},
         left_out=dict(written.left_out),
         warnings=(
-            *cautions.about_corpus(corpus),
-            *cautions.about_cuts(written.cut_short),
-            *cautions.about_export(options, selection, written.clips, written.held_back),
+            *warnings.about_corpus(corpus),
+            *warnings.about_cuts(written.cut_short),
+            *warnings.about_export(options, selection, written.clips, written.gain_limited),
         ),
     )
-    papers.write_papers(root, corpus, summary, written.digest.hexdigest())
+    metadata.write_metadata(root, corpus, summary, written.digest.hexdigest())
     return summary
 
 
 def _rendered(selection: Selection, renderer: Renderer) -> Generator[Sample | str, None, None]:
-    """Results in the corpus's order, with no more than two rows in hand for each thread."""
-    threads = renderer.options.threads or min(os.cpu_count() or 1, _MOST_THREADS)
-    in_hand: deque[Future[list[Sample | str]]] = deque()
+    """Render in threads and yield in the corpus's order, at most two rows ahead for each."""
+    threads = renderer.options.threads or min(os.cpu_count() or 1, _MAX_THREADS)
+    pending: deque[Future[list[Sample | str]]] = deque()
     pool = ThreadPoolExecutor(threads)
     try:
         for clips in selection.with_audio():
-            in_hand.append(pool.submit(renderer.render, clips))
-            if len(in_hand) == 2 * threads:
-                yield from in_hand.popleft().result()
-        while in_hand:
-            yield from in_hand.popleft().result()
+            pending.append(pool.submit(renderer.render, clips))
+            if len(pending) == 2 * threads:
+                yield from pending.popleft().result()
+        while pending:
+            yield from pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
 
 
-def _write(root: Target, results: Iterator[Sample | str], selection: Selection) -> _Written:
-    written = _Written(selection.left_out.copy())
+def _write(root: Target, results: Iterator[Sample | str], selection: Selection) -> _ExportTotals:
+    written = _ExportTotals(selection.left_out.copy())
     writers: dict[str, Writer] = {}
     hidden = None if root.options.progress else True  # None: shown on a terminal only
     with ExitStack() as stack:
@@ -143,7 +143,7 @@ def _write(root: Target, results: Iterator[Sample | str], selection: Selection) 
 def _nothing_to_export(corpus: Corpus, left_out: Counter[str]) -> InputError:
     if counts := listed(f"{count:,} by {name}" for name, count in left_out.items() if count):
         return InputError(f"Every clip was left out ({counts}). Loosen the filters.")
-    causes = " ".join(cautions.about_corpus(corpus))
+    causes = " ".join(warnings.about_corpus(corpus))
     return InputError(
         f"{printable(str(corpus.root))} has no kept rows to export. "
         + (causes or "`maya-batch status` says why they were rejected.")

@@ -5,7 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
-from maya_batch.exporting.clip import Clip, Span
+from maya_batch.exporting.clip import Clip, TimedText
 
 _SPAN = [("start_seconds", pa.float64()), ("end_seconds", pa.float64())]
 RECORD = [
@@ -35,8 +35,8 @@ RECORD = [
 
 
 @dataclass(frozen=True)
-class Treatment:
-    """What became of a clip's audio."""
+class AppliedEffects:
+    """The cut, the rate and the augmentation that a clip's audio got."""
 
     offset_seconds: float
     """Where it starts in the row's audio, once cut and trimmed."""
@@ -47,14 +47,14 @@ class Treatment:
     telephone: bool
 
 
-def make_record(clip: Clip, treatment: Treatment, notice: str) -> dict[str, Any]:
+def make_record(clip: Clip, applied: AppliedEffects, notice: str) -> dict[str, Any]:
     """The fields of `RECORD`, with the timings moved to where the sounds now are."""
 
     def moved(seconds: float) -> float:
-        seconds = round((seconds - treatment.offset_seconds) / clip.speed, 6)
-        return min(max(0.0, seconds), treatment.duration_seconds)
+        seconds = round((seconds - applied.offset_seconds) / clip.speed, 6)
+        return min(max(0.0, seconds), applied.duration_seconds)
 
-    def timed(spans: tuple[Span, ...], label: str) -> list[dict[str, Any]]:
+    def timed(spans: tuple[TimedText, ...], label: str) -> list[dict[str, Any]]:
         return [
             {label: text, "start_seconds": moved(start), "end_seconds": moved(end)}
             for text, start, end in spans
@@ -63,7 +63,7 @@ def make_record(clip: Clip, treatment: Treatment, notice: str) -> dict[str, Any]
     fields = {
         **clip.row,
         **vars(clip),
-        **vars(treatment),
+        **vars(applied),
         "key": clip.key,
         "source_text": clip.row["text"],
         "pieces": timed(clip.pieces, "text"),

@@ -15,14 +15,14 @@ from maya_batch.exporting.encoding import LOSSY, encode
 from maya_batch.exporting.filters import length_refusal
 from maya_batch.exporting.noise import NoiseFolder
 from maya_batch.exporting.options import ExportOptions
-from maya_batch.exporting.record import Treatment, make_record
+from maya_batch.exporting.record import AppliedEffects, make_record
 from maya_batch.seeds import stable_hash
 from maya_batch.wording import quoted
 
 
 @dataclass(frozen=True)
 class Renderer:
-    """Holds no changing state: a clip's draws depend on the seed and its key alone."""
+    """Renders clips. It holds no changing state: draws depend on the seed and a clip's key."""
 
     options: ExportOptions
     sample_rate: int
@@ -51,12 +51,12 @@ class Renderer:
         telephone = self._chance(clip, "telephone", self.options.telephone) is not None
         if telephone:
             audio = effects.telephone_band(audio, self.sample_rate)
-        audio, held_back = self._levelled(audio)
-        treatment = Treatment(
+        audio, gain_limited = self._levelled(audio)
+        applied = AppliedEffects(
             start / source_rate, seconds, self.sample_rate, noise, snr_db, telephone
         )
         data = encode(audio, self.sample_rate, self.options.audio_format)
-        return Sample(clip, data, len(audio), make_record(clip, treatment, self.notice), held_back)
+        return Sample(clip, data, len(audio), make_record(clip, applied, self.notice), gain_limited)
 
     def _bounds(self, clip: Clip, source: Audio, rate: int) -> tuple[int, int]:
         start, end = round(clip.start_seconds * rate), round(clip.end_seconds * rate)

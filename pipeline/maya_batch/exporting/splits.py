@@ -1,7 +1,7 @@
-"""Deals rows into train, validation and test by a hash of their text.
+"""Assigns rows to train, validation and test by a hash of their text.
 
-Rows that share a text, a spoken form or the text of any piece are one family and go the same way.
-A family is dealt by the least hash among its texts, so a text changes split only if a new row
+Rows that share a text, a spoken form or the text of any piece are one group and go the same way.
+A group is placed by the least hash among its texts, so a text changes split only if a new row
 ties it to another.
 """
 
@@ -32,7 +32,7 @@ class Splitter:
 
     def __init__(self, percentages: Sequence[float], rows: Iterable[Row]) -> None:
         self._bounds = list(accumulate(percentages[:-1]))
-        self._linked, self._heads = _families(_links(rows if percentages else ()))
+        self._linked, self._heads = _groups(_links(rows if percentages else ()))
 
     def split_of(self, row: Row) -> str:
         if not self._bounds:
@@ -47,7 +47,7 @@ class Splitter:
 
 
 def _text_hash(text: str) -> int:
-    """Equal for texts that differ only in case, spacing, punctuation, tags or Unicode form."""
+    """A hash that ignores case, spacing, punctuation, tags and Unicode form."""
     folded = unicodedata.normalize("NFKC", text).casefold()
     return stable_hash("text", unicodedata.normalize("NFKC", _UNSPOKEN.sub("", folded)))
 
@@ -64,12 +64,12 @@ def _links(rows: Iterable[Row]) -> NDArray[np.int64]:
     return np.frombuffer(links, np.int64).reshape(-1, 2)
 
 
-def _families(links: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
-    """Every linked hash, in order, and for each the least hash of a row's text in its family."""
+def _groups(links: NDArray[np.int64]) -> tuple[NDArray[np.int64], NDArray[np.int64]]:
+    """Every linked hash, in order, and for each the least hash of a row's text in its group."""
     hashes, ends = np.unique(links, return_inverse=True)
     texts, others = ends.reshape(-1, 2).T
     graph = coo_array((np.ones(len(links), bool), (texts, others)), shape=(len(hashes),) * 2)
-    count, family = connected_components(graph, directed=False)
+    count, group = connected_components(graph, directed=False)
     least = np.full(count, np.iinfo(np.int64).max)
-    np.minimum.at(least, family[texts], hashes[texts])
-    return hashes, least[family]
+    np.minimum.at(least, group[texts], hashes[texts])
+    return hashes, least[group]

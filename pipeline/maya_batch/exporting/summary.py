@@ -4,12 +4,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from maya_batch.wording import counted, lasting
+from maya_batch.wording import counted, format_duration
 
 
 @dataclass(frozen=True)
 class ExportSummary:
-    """Counts are of clips. A row is one clip unless it is cut into pieces or copied at speeds."""
+    """The counts and warnings of a finished export.
+
+    Counts are of clips. A row is one clip unless it is cut into pieces or copied at speeds.
+    """
 
     output: Path
     sample_rate: int
@@ -23,6 +26,6 @@ class ExportSummary:
     def lines(self) -> Iterator[str]:
         """The counts, in words."""
         for split, count in self.clips.items():
-            yield f"{split}: {counted(count, 'clip')}, {lasting(self.seconds[split])}"
+            yield f"{split}: {counted(count, 'clip')}, {format_duration(self.seconds[split])}"
         for name, count in self.left_out.items():
             yield f"left out by {name}: {counted(count, 'clip')}"

@@ -12,7 +12,7 @@ from typing import IO
 from maya_batch.job import Job
 from maya_batch.manifest import columnar, decoding, formats
 from maya_batch.manifest.columns import Columns, fold
-from maya_batch.manifest.record import Record, Unreadable, Warn
+from maya_batch.manifest.record import Record, SourceError, Warn
 from maya_batch.manifest.utterance import Utterance, to_utterance
 from maya_batch.script import BadRow
 from maya_batch.settings import uncompressed_name
@@ -25,7 +25,7 @@ _JOB_ONLY = {fold(key) for key in ("max_frames", "piece_seconds", "gap_seconds")
 def read_manifest(job: Job, warn: Warn) -> Iterator[Utterance | BadRow]:
     """Every row of `job.source` up to `job.limit`, in order, from one pass over it.
 
-    A faulty row is a `BadRow`. A fault that spoils the whole source raises `InputError`.
+    An unusable row is a `BadRow`. An error that spoils the whole source raises `InputError`.
     """
     columns = Columns(job)
     try:
@@ -34,10 +34,10 @@ def read_manifest(job: Job, warn: Warn) -> Iterator[Utterance | BadRow]:
         _check_columns(head, columns, warn)
         for record in chain(head, records):
             yield to_utterance(record, columns) if isinstance(record, Record) else record
-    except Unreadable as error:
-        raise error.naming(job.source) from error
+    except SourceError as error:
+        raise error.for_source(job.source) from error
     except OSError as error:
-        raise Unreadable(_cannot_read(error)).naming(job.source) from error
+        raise SourceError(_cannot_read(error)).for_source(job.source) from error
 
 
 def source_folder(source: str) -> Path:
@@ -48,7 +48,7 @@ def source_folder(source: str) -> Path:
 
 
 def source_digest(source: str) -> str | None:
-    """Changes whenever the source does. None for a pipe or the hub, where nothing can be promised.
+    """A digest that changes whenever the source does. None for a pipe or the hub.
 
     A file is hashed whole. A dataset's folder may hold terabytes of audio, so there each file's
     name, size and time of change stand for its content.
@@ -62,7 +62,7 @@ def source_digest(source: str) -> str | None:
         with Path(source).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
     except OSError:
-        return None  # reading the rows will name the fault
+        return None  # reading the rows will name the error
 
 
 def _folder_digest(folder: Path) -> str:
@@ -109,18 +109,18 @@ def _cannot_read(error: OSError) -> str:
 
 def _check_columns(head: list[Record | BadRow], columns: Columns, warn: Warn) -> None:
     if not head:
-        raise Unreadable("there are no rows here. Add a line of text.")
+        raise SourceError("there are no rows here. Add a line of text.")
     records = [record for record in head if isinstance(record, Record)]
     if not records:
         return
     names = dict.fromkeys(name for record in records for name in record.cells)
     if len(head) == 1 and _holds_a_table(records[0], columns):
-        raise Unreadable(
+        raise SourceError(
             "the rows are all inside one JSON object. Save them as an array of objects, or one "
             'object a line (in pandas, orient="records").'
         )
     columns.check(names)
-    for field, used, other in columns.rivals(records[0].cells):
+    for field, used, other in columns.conflicts(records[0].cells):
         warn(f"the {field} comes from the column {quoted(used)}; {quoted(other)} goes to extra.")
     for name in names:
         if fold(name) in _JOB_ONLY:
@@ -128,7 +128,7 @@ def _check_columns(head: list[Record | BadRow], columns: Columns, warn: Warn) ->
 
 
 def _holds_a_table(record: Record, columns: Columns) -> bool:
-    """`{"text": [...]}`, column by column, or `{"data": [{...}]}`, with the rows under a key."""
+    """Whether a record is a whole table: `{"text": [...]}` or `{"data": [{...}]}`."""
     if text := columns.fields(tuple(record.cells)).get("text"):
         return isinstance(record.cells[text], list | dict)
     lists = (cell for cell in record.cells.values() if isinstance(cell, list))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import IO, TYPE_CHECKING, Any
 
 from maya_batch.manifest.columns import Columns
-from maya_batch.manifest.record import Record, Unreadable, Warn
+from maya_batch.manifest.record import Record, SourceError, Warn
 from maya_batch.wording import did_you_mean, listed, printable, quoted
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ def parquet_rows(file: IO[bytes], columns: Columns, warn: Warn) -> Iterator[Reco
         rows = (row for batch in batches for row in batch.to_pylist())
         yield from _records(rows, parquet.schema_arrow)
     except (pa.ArrowException, OSError, ValueError, KeyError, OverflowError) as error:
-        raise Unreadable(f"this Parquet file is cut short or damaged: {_cause(error)}") from error
+        raise SourceError(f"this Parquet file is cut short or damaged: {_cause(error)}") from error
 
 
 def dataset_rows(
@@ -44,10 +44,10 @@ def dataset_rows(
         if schema:  # unknown for a streamed CSV or JSON file, which holds no audio
             dataset = dataset.select_columns(_readable(schema, columns, warn))
         yield from _records(dataset, schema)
-    except Unreadable:
+    except SourceError:
         raise
     except Exception as error:  # datasets passes on the errors of every library beneath it
-        raise Unreadable(
+        raise SourceError(
             f"cannot read this dataset: {_cause(error)} Give a hub name or a folder, with --config "
             "if it has several; for a private one, run hf auth login."
         ) from error
@@ -60,7 +60,7 @@ def dataset_folder(name: str) -> Path | None:
 
 
 def _records(rows: Iterable[dict[str, Any]], schema: pa.Schema | None) -> Iterator[Record]:
-    """`datasets` stores a class label, such as a language, as a number: give it back its name."""
+    """Yield the records. A class label, which `datasets` stores as a number, gets its name."""
     stored = ((schema and schema.metadata) or {}).get(b"huggingface", "{}")
     features = json.loads(stored).get("info", {}).get("features", {})
     labels = {
@@ -79,10 +79,10 @@ def _splits(name: str, config: str | None) -> Any:
 
     folder = dataset_folder(name)
     if folder is None and (not name or name.startswith((".", "/", "~")) or Path(name).is_file()):
-        raise Unreadable("there is no such folder. For a single file, leave out hf:.")
+        raise SourceError("there is no such folder. For a single file, leave out hf:.")
     if folder and any((folder / mark).exists() for mark in _SAVED_MARKS):
         if config:
-            raise Unreadable("a folder from save_to_disk has no configurations. Drop --config.")
+            raise SourceError("a folder from save_to_disk has no configurations. Drop --config.")
         return datasets.load_from_disk(str(folder))
     return datasets.load_dataset(str(folder.resolve()) if folder else name, config, streaming=True)
 
@@ -93,9 +93,11 @@ def _choose(splits: Any, split: str | None) -> Any:
     if split is None and len(splits) == 1:
         return next(iter(splits.values()))
     if split not in splits:
-        fault = f"there is no split {quoted(split)}.{did_you_mean(split, splits)}" if split else ""
+        problem = (
+            f"there is no split {quoted(split)}.{did_you_mean(split, splits)}" if split else ""
+        )
         advice = f"Choose one with --split: {listed(splits)}."
-        raise Unreadable(f"{fault or 'this dataset has several splits.'} {advice}")
+        raise SourceError(f"{problem or 'this dataset has several splits.'} {advice}")
     return splits[split]
 
 
@@ -104,7 +106,7 @@ def _readable(schema: pa.Schema, columns: Columns, warn: Warn) -> list[str]:
     heavy = [field.name for field in schema if _holds_bytes(field.type)]
     for field, name in columns.fields(tuple(schema.names)).items():
         if name in heavy:
-            raise Unreadable(
+            raise SourceError(
                 f"the column {quoted(name)} holds bytes, and {field} must be a string. "
                 f"To go on without it, pass --pass-through {printable(name)}."
             )

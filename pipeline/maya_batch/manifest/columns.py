@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from functools import lru_cache
 
 from maya_batch.job import Job
-from maya_batch.manifest.record import Unreadable
+from maya_batch.manifest.record import SourceError
 from maya_batch.settings import SAMPLING_KEYS
 from maya_batch.wording import did_you_mean, listed, quoted
 
@@ -59,7 +59,7 @@ class Columns:
         }
         return found | {field: name for field, name in self._chosen.items() if name in names}
 
-    def rivals(self, names: Collection[str]) -> Iterable[tuple[str, str, str]]:
+    def conflicts(self, names: Collection[str]) -> Iterable[tuple[str, str, str]]:
         """The field, the column used and the one passed over, wherever two could hold a field."""
         for field, used in self.fields(tuple(names)).items():
             for name in names:
@@ -74,13 +74,13 @@ class Columns:
             if field not in found:
                 raise self.not_found(names, field)
 
-    def not_found(self, names: Collection[str], field: str = "text") -> Unreadable:
+    def not_found(self, names: Collection[str], field: str = "text") -> SourceError:
         """The refusal of a source whose columns, `names`, do not hold `field`."""
         present = f"The columns are: {listed(names) or 'none'}."
         if name := self._chosen.get(field):
             missing = f"there is no column {quoted(name)} for --{field}-column."
-            return Unreadable(f"{missing}{did_you_mean(name, names)} {present}")
-        return Unreadable(
+            return SourceError(f"{missing}{did_you_mean(name, names)} {present}")
+        return SourceError(
             f"no column is called text, sentence or transcript. {present} Name one with "
             "--text-column, add a header row, or pass --source-format text to speak every "
             "line whole."

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import IO, Any, NamedTuple
 
-from maya_batch.manifest.record import MAX_LINE_CHARS, Unreadable
+from maya_batch.manifest.record import MAX_LINE_CHARS, SourceError
 
 CUT_CHARACTER = "\udcff"
 """Ends the text of a file that stops in the middle of a character. No decoder produces it."""
@@ -38,6 +38,8 @@ _NOT_TEXT = {
 
 
 class Line(NamedTuple):
+    """A line's number and its text."""
+
     number: int
     text: str
     ended: bool
@@ -66,14 +68,14 @@ def blocks(file: IO[bytes]) -> Iterator[bytes]:
         while block := file.read(_BLOCK_BYTES):
             yield block
     except (EOFError, gzip.BadGzipFile, zlib.error, lzma.LZMAError) as error:
-        raise Unreadable(f"the compressed data is cut short or damaged ({error}).") from error
+        raise SourceError(f"the compressed data is cut short or damaged ({error}).") from error
 
 
 def decode(head: bytes, rest: Iterable[bytes], encoding: str | None) -> Iterator[str]:
     """Text in chunks, with every kind of line end as `\\n`. A BOM wins over `encoding`."""
     for magic, kind in _NOT_TEXT.items():
         if head.startswith(magic):
-            raise Unreadable(f"this is {kind}.")
+            raise SourceError(f"this is {kind}.")
     marked = (name for bom, name in _BOMS.items() if head.startswith(bom))
     encoding = next(marked, encoding or "utf-8")
     decoder = codecs.getincrementaldecoder(encoding)()
@@ -85,7 +87,7 @@ def decode(head: bytes, rest: Iterable[bytes], encoding: str | None) -> Iterator
         except UnicodeError as error:
             raise _undecodable(error, encoding, line) from error
         if "\0" in chunk:
-            raise Unreadable(
+            raise SourceError(
                 "there are zero bytes here, so this is not text, or is UTF-16 with no BOM. "
                 "Save it as UTF-8, or pass --encoding utf-16-le (or utf-16-be).",
                 line + chunk.count("\n", 0, chunk.index("\0")),
@@ -95,11 +97,11 @@ def decode(head: bytes, rest: Iterable[bytes], encoding: str | None) -> Iterator
     yield newlines.decode(CUT_CHARACTER if decoder.getstate()[0] else "", final=True)
 
 
-def _undecodable(error: UnicodeError, encoding: str, line: int) -> Unreadable:
+def _undecodable(error: UnicodeError, encoding: str, line: int) -> SourceError:
     if isinstance(error, UnicodeDecodeError):
         line += error.object[: error.start].count(b"\n")
     name = encoding.upper().removesuffix("-SIG")
-    return Unreadable(
+    return SourceError(
         f"these bytes are not {name}. Save the file as UTF-8, "
         "or name its encoding, as in --encoding cp1252.",
         line,
@@ -107,7 +109,7 @@ def _undecodable(error: UnicodeError, encoding: str, line: int) -> Unreadable:
 
 
 def lines(chunks: Iterable[str]) -> Iterator[Line]:
-    """Only `\\n` ends a line: U+2028 and its kin belong to the text."""
+    """Split text into lines, at line feeds alone: U+2028 and its kin belong to the text."""
     number, pending = 1, ""
     for chunk in chunks:
         *whole, pending = (pending + chunk).split("\n")
@@ -120,9 +122,9 @@ def lines(chunks: Iterable[str]) -> Iterator[Line]:
         yield Line(number, last, False)
 
 
-def too_long(line: int) -> Unreadable:
+def too_long(line: int) -> SourceError:
     """The refusal of a row that outgrows the limit."""
-    return Unreadable(
+    return SourceError(
         f"this row is longer than the limit of {MAX_LINE_CHARS:,} characters. "
         "Look for a missing line end or closing quote, or divide the row.",
         line,

@@ -75,7 +75,7 @@ def _find_header(head: list[Line], columns: Columns, is_table: bool) -> Header |
 def _is_header(
     header: Header, above: list[Line], below: list[Line], columns: Columns, is_table: bool
 ) -> bool:
-    """Prose may hold the word `text` between commas, and so may a row under another header."""
+    """Whether a line is a header, and not prose or a row that holds the word `text`."""
     width = len(header.names)
     if width == 1:
         return not above or (is_table and len(above) <= 3)
@@ -96,7 +96,7 @@ def _mention_titles(head: list[Line], header: Header, warn: Warn) -> None:
 
 
 def _headless_kind(head: list[Line], suffix: str, columns: Columns, is_table: bool) -> str:
-    """Plain text only when nothing says table: a table's ids and columns must not be spoken."""
+    """The format of a file with no header. It is plain text only when nothing says table."""
     if suffix in _JSON_SUFFIXES:
         return "jsonl"
     if not head:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from maya_batch.manifest.decoding import Line, too_long
-from maya_batch.manifest.record import MAX_LINE_CHARS, MAX_NESTING, Record, Unreadable
+from maya_batch.manifest.record import MAX_LINE_CHARS, MAX_NESTING, Record, SourceError
 from maya_batch.script import BadRow
 from maya_batch.wording import quoted
 
@@ -56,7 +56,7 @@ def json_values(chunks: Iterable[str]) -> Iterator[Record | BadRow]:
             yield _record(line, {"text": value} if isinstance(value, str) else value, typed)
             if not stream.take(",") and stream.peek() != "]":
                 problem = "the JSON array is cut short here, or lacks a comma or its closing ]."
-                raise Unreadable(problem, stream.line)
+                raise SourceError(problem, stream.line)
 
 
 def _record(line: int, value: Any, typed: str) -> Record | BadRow:
@@ -111,7 +111,7 @@ class _Stream:
             try:
                 value, end = _DECODER.raw_decode(self._text, self._at)
             except RecursionError:
-                raise Unreadable(_TOO_DEEP, line) from None
+                raise SourceError(_TOO_DEEP, line) from None
             except ValueError as error:
                 self._read_past(error)
                 continue
@@ -120,7 +120,7 @@ class _Stream:
             return line, value, typed
 
     def _read_past(self, error: ValueError) -> None:
-        """Read on if the fault may be only the end of a chunk; else refuse the file."""
+        """Read on if the error may be only the end of a chunk; else refuse the file."""
         at = getattr(error, "pos", self._at)
         line = self.line + self._text.count("\n", self._at, at)
         at_end = "Unterminated" in str(error) or len(self._text) - at <= len("\\ud83d\\ude00")
@@ -128,7 +128,7 @@ class _Stream:
             raise too_long(self.line)
         if not (at_end and self._read_more()):
             fix = "The file may be cut short." if at_end else "Correct it."
-            raise Unreadable(f"this is not valid JSON ({_cause(error)}). {fix}", line) from error
+            raise SourceError(f"this is not valid JSON ({_cause(error)}). {fix}", line) from error
 
     def _move_to(self, end: int) -> None:
         self.line += self._text.count("\n", self._at, end)

@@ -23,14 +23,14 @@ class Record(NamedTuple):
     cells: dict[str, Any]
 
 
-class Unreadable(Exception):
+class SourceError(Exception):
     """The source cannot be read any further. The message gives the cause and the fix."""
 
     def __init__(self, problem: str, line: int | None = None) -> None:
         super().__init__(problem)
         self.line = line
 
-    def naming(self, source: str) -> InputError:
+    def for_source(self, source: str) -> InputError:
         """The error for the user."""
         return InputError(f"{place(source, self.line)}: {self}")
 
@@ -42,5 +42,5 @@ def place(source: str, line: int | None = None) -> str:
 
 
 def unit(source: str) -> str:
-    """What a row's number counts."""
+    """What the source's row numbers count: `line` or `row`."""
     return "row" if source.startswith("hf:") or source.lower().endswith(".parquet") else "line"

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import zip_longest
 
 from maya_batch.manifest.decoding import Line, too_long
-from maya_batch.manifest.record import MAX_LINE_CHARS, Record, Unreadable
+from maya_batch.manifest.record import MAX_LINE_CHARS, Record, SourceError
 from maya_batch.script import BadRow
 
 _QUOTING = 'Put a text in "quotes" if it holds the separator, and double each quote inside it.'
@@ -15,18 +15,23 @@ _QUOTING = 'Put a text in "quotes" if it holds the separator, and double each qu
 
 @dataclass(frozen=True)
 class Header:
+    """A table's header line, and how it is split."""
+
     line: int
     delimiter: str
     names: tuple[str, ...]
 
     @property
     def quotes_are_text(self) -> bool:
-        """Common Voice never quotes a cell, so a sentence that is a quotation keeps its marks."""
+        """Whether quotes are ordinary characters, as in Common Voice, which never quotes."""
         return self.delimiter == "\t" and {"client_id", "sentence"} <= set(self.names)
 
     @property
     def quotes_may_be_text(self) -> bool:
-        """Scripts write tab, pipe and one-column files with no quoting; spreadsheets quote them."""
+        """Whether quotes may be ordinary characters.
+
+        Scripts write tab, pipe and one-column files with no quoting; spreadsheets quote them.
+        """
         return self.delimiter in "\t|" or len(self.names) == 1
 
 
@@ -122,5 +127,5 @@ class _Cells:
                 raise too_long(first.number)
             yield line.text + "\n"
         if self._unclosed is not None:  # reading to the end for every such row would take hours
-            raise Unreadable(f"a quote is never closed. {_QUOTING}", self._unclosed)
+            raise SourceError(f"a quote is never closed. {_QUOTING}", self._unclosed)
         self._unclosed = first.number

@@ -6,19 +6,19 @@ from pathlib import Path
 from maya_batch.engines.base import ModelInfo, Reference, Voice
 from maya_batch.errors import InputError
 from maya_batch.job import Job
-from maya_batch.planning.reading import control_tokens
+from maya_batch.planning.prepared_text import control_tokens
 from maya_batch.settings import clones, values
 from maya_batch.text.languages import detect_lang
 from maya_batch.wording import listed, printable, quoted
 
 
-class Clips:
+class ReferenceClips:
     """The reference clips of one job. Each file is read and judged once."""
 
     def __init__(self, job: Job, info: ModelInfo) -> None:
         self._info, self._default_mode = info, job.clone_mode
         self._reserved = control_tokens(info)
-        self._judged: dict[str, Reference | str] = {}
+        self._checked: dict[str, Reference | str] = {}
         if job.clone_mode:
             try:
                 self.check_mode(job.clone_mode)
@@ -28,18 +28,18 @@ class Clips:
     @property
     def references(self) -> list[Reference]:
         """Every good clip met so far."""
-        return [clip for clip in self._judged.values() if isinstance(clip, Reference)]
+        return [clip for clip in self._checked.values() if isinstance(clip, Reference)]
 
     def at(self, path: Path) -> Reference:
         """The clip at `path`, if a voice can be cloned from it."""
-        if str(path) not in self._judged:
-            self._judged[str(path)] = self._judge(path)
-        clip = self._judged[str(path)]
+        if str(path) not in self._checked:
+            self._checked[str(path)] = self._check(path)
+        clip = self._checked[str(path)]
         if isinstance(clip, str):
             raise InputError(clip)
         return clip
 
-    def settle(self, voice: Voice) -> Voice:
+    def resolve(self, voice: Voice) -> Voice:
         """A clone with its clip checked, and its mode and the clip's language decided."""
         assert voice.reference
         mode = voice.mode
@@ -52,7 +52,7 @@ class Clips:
             clip = self._transcribed(clip, mode)
         return replace(voice, mode=mode, reference=clip)
 
-    def _judge(self, path: Path) -> Reference | str:
+    def _check(self, path: Path) -> Reference | str:
         from maya_batch.engines.cloning.clip import read_clip  # loads the audio libraries
 
         try:

@@ -8,7 +8,7 @@ from maya_batch.script import BadRow
 from maya_batch.wording import quoted
 
 
-class Seen:
+class IdRegistry:
     """The ids of one pass over a source, and a hash of each text. `unit` is `line` or `row`."""
 
     def __init__(self, unit: str) -> None:
@@ -37,7 +37,7 @@ class Seen:
         self._texts.add(hash((lang, text)))
         return len(self._texts) == known
 
-    def make_up_id(self, utterance: Utterance) -> str:
+    def generate_id(self, utterance: Utterance) -> str:
         """An id from the row's content, so that moving it or adding others changes nothing.
 
         Rows that are alike in every column are numbered: it cannot matter which is which.
@@ -51,12 +51,15 @@ class Seen:
 
 
 def take_id(row_id: str, take: int, takes: int) -> str:
-    """With several takes every one has a suffix, so none can meet another row's id."""
+    """The id of a take. With several, each has a suffix, so none can meet another row's id."""
     return row_id if takes == 1 else f"{row_id}-take{take + 1}"
 
 
 def _digest(utterance: Utterance) -> str:
-    """Stored corpora depend on this formula. Empty columns and column order do not count."""
+    """Hash a row's content.
+
+    Stored corpora depend on this formula. Empty columns and column order do not count.
+    """
     given = {key: value for key, value in vars(utterance).items() if value not in (None, "{}", {})}
     del given["line"]
     extra = json.loads(given.pop("extra")) if "extra" in given else {}

@@ -17,30 +17,32 @@ from typing import Any
 
 from maya_batch.errors import MayaBatchError
 from maya_batch.manifest.utterance import Utterance
-from maya_batch.planning.reading import Reader, Reading
+from maya_batch.planning.prepared_text import PreparedText, TextPreparer
 from maya_batch.script import BadRow
 
-Row = Utterance | BadRow
+SourceRow = Utterance | BadRow
 
-ROWS_ALONE = 5_000
+SERIAL_ROWS = 5_000
 """Children take a moment to start, which a shorter manifest would not repay."""
 
-_MOST_CHILDREN = 3  # the parent, which parses and casts, cannot feed more
+_MAX_CHILDREN = 3  # the parent, which parses and picks voices, cannot feed more
 _BATCH_ROWS = 500
 _BATCH_CHARS = 200_000
 _DIED = "A process that prepares the text has died. Check the free memory, and run again."
 
 
-def read_all(rows: Iterator[Row], reader: Reader) -> Iterator[tuple[Row, Reading]]:
+def prepare_all(
+    rows: Iterator[SourceRow], preparer: TextPreparer
+) -> Iterator[tuple[SourceRow, PreparedText]]:
     """Each row with its reading. A bad row's is empty."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    for row in islice(rows, ROWS_ALONE if cores > 1 else None):
-        yield row, reader(row.text, row.lang) if isinstance(row, Utterance) else Reading()
+    for row in islice(rows, SERIAL_ROWS if cores > 1 else None):
+        yield row, preparer(row.text, row.lang) if isinstance(row, Utterance) else PreparedText()
     batches = iter(lambda: _batch(rows), [])
     with ExitStack() as children:
         busy: deque[_Child] = deque()
-        for batch in islice(batches, min(cores, _MOST_CHILDREN)):
-            busy.append(_Child(reader))
+        for batch in islice(batches, min(cores, _MAX_CHILDREN)):
+            busy.append(_Child(preparer))
             children.callback(busy[-1].stop)
             busy[-1].give(batch)
         for batch in chain(batches, [[]] * len(busy)):
@@ -51,7 +53,7 @@ def read_all(rows: Iterator[Row], reader: Reader) -> Iterator[tuple[Row, Reading
             yield from done
 
 
-def _batch(rows: Iterator[Row]) -> list[Row]:
+def _batch(rows: Iterator[SourceRow]) -> list[SourceRow]:
     batch, size = [], 0
     for row in islice(rows, _BATCH_ROWS):
         batch.append(row)
@@ -62,9 +64,9 @@ def _batch(rows: Iterator[Row]) -> list[Row]:
 
 
 class _Child:
-    """Holds one batch at a time, so that neither side can block the other by writing."""
+    """A child process. It holds one batch at a time, so that neither side blocks in writing."""
 
-    def __init__(self, reader: Reader) -> None:
+    def __init__(self, preparer: TextPreparer) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"],
             stdin=subprocess.PIPE,
@@ -72,20 +74,22 @@ class _Child:
             env=os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))},
             start_new_session=True,  # Ctrl-C is the parent's to handle
         )
-        self._batch: list[Row] = []
-        self._send(reader)
+        self._batch: list[SourceRow] = []
+        self._send(preparer)
 
-    def give(self, batch: list[Row]) -> None:
+    def give(self, batch: list[SourceRow]) -> None:
         self._batch = batch
         self._send([(row.text, row.lang) for row in batch if isinstance(row, Utterance)])
 
-    def take(self) -> list[tuple[Row, Reading]]:
+    def take(self) -> list[tuple[SourceRow, PreparedText]]:
         assert self._process.stdout
         try:
-            readings = map(Reading._make, pickle.load(self._process.stdout))
+            prepared = map(PreparedText._make, pickle.load(self._process.stdout))
         except (EOFError, pickle.UnpicklingError) as error:
             raise MayaBatchError(_DIED) from error
-        return [(r, next(readings) if isinstance(r, Utterance) else Reading()) for r in self._batch]
+        return [
+            (r, next(prepared) if isinstance(r, Utterance) else PreparedText()) for r in self._batch
+        ]
 
     def stop(self) -> None:
         with suppress(BrokenPipeError), self._process:
@@ -104,8 +108,8 @@ def serve() -> None:
     """A child's life: read batches until the parent's end of either pipe closes."""
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     with suppress(EOFError, pickle.UnpicklingError):
-        reader = pickle.load(sys.stdin.buffer)
+        preparer = pickle.load(sys.stdin.buffer)
         while True:
             texts = pickle.load(sys.stdin.buffer)
-            pickle.dump([tuple(reader(*text)) for text in texts], sys.stdout.buffer)
+            pickle.dump([tuple(preparer(*text)) for text in texts], sys.stdout.buffer)
             sys.stdout.buffer.flush()

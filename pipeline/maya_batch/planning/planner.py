@@ -9,13 +9,13 @@ from maya_batch.job import Job
 from maya_batch.manifest import read_manifest, source_digest
 from maya_batch.manifest.record import unit
 from maya_batch.manifest.utterance import Utterance
-from maya_batch.planning.casting import Cast
 from maya_batch.planning.estimate import RowEstimate, estimate_row
-from maya_batch.planning.identity import Seen, take_id
-from maya_batch.planning.parallel import read_all
-from maya_batch.planning.reading import Reader, Reading
+from maya_batch.planning.identity import IdRegistry, take_id
+from maya_batch.planning.parallel import prepare_all
+from maya_batch.planning.prepared_text import PreparedText, TextPreparer
 from maya_batch.planning.report import format_findings
 from maya_batch.planning.summary import Summary
+from maya_batch.planning.voice_selection import VoiceSelector
 from maya_batch.script import BadRow, Script
 from maya_batch.seeds import row_seed
 from maya_batch.settings import SAMPLING_KEYS, values
@@ -31,7 +31,7 @@ class Planner:
         if not info.takes_instruction:
             job = replace(job, pass_through=(*job.pass_through, "instruction"))
         self._job, self._info = job, info
-        self._cast = Cast(job, info)
+        self._selector = VoiceSelector(job, info)
         self.components: set[str] = set()
         """The model's optional weights that the rows read so far need."""
         self.summary = Summary(source=job.source)
@@ -40,7 +40,7 @@ class Planner:
     @property
     def references(self) -> list[Reference]:
         """The clips that the job and the rows read so far name. `Reference.read` rechecks one."""
-        return self._cast.clips.references
+        return self._selector.clips.references
 
     @property
     def needs_speaker_encoder(self) -> bool:
@@ -48,30 +48,30 @@ class Planner:
         return "speaker_encoder" in self.components
 
     def source_digest(self) -> str | None:
-        """Changes whenever the source does; None where that cannot be known. Not for clips."""
+        """A digest that changes whenever the source does, or None. It does not cover clips."""
         return source_digest(self._job.source)
 
     def rows(self) -> Iterator[Script | BadRow]:
         """Each take of each good row, and each bad row, in order, from one pass over the source.
 
-        Raises `InputError` for a fault of the whole source, listing the bad rows found with it.
-        Duplicate ids are such a fault, raised at the end: nothing says which row to skip.
+        Raises `InputError` for an error of the whole source, listing the bad rows found with it.
+        Duplicate ids are such an error, raised at the end: nothing says which row to skip.
         """
         self.summary = summary = Summary(source=self._job.source)
-        seen = Seen(unit(self._job.source))
+        ids = IdRegistry(unit(self._job.source))
         rows = read_manifest(self._job, summary.warn)
         try:
-            for row, reading in read_all(rows, Reader(self._job, self._info)):
-                outcome = seen.duplicate_id(row) or row
+            for row, prepared in prepare_all(rows, TextPreparer(self._job, self._info)):
+                outcome = ids.duplicate_id(row) or row
                 if isinstance(outcome, Utterance):
-                    yield from self._resolve(outcome, reading, seen)
+                    yield from self._resolve(outcome, prepared, ids)
                 else:
                     yield summary.add_bad(outcome)
         except InputError as error:
             raise self._refusal(str(error)) from error
-        if seen.duplicate_ids:
+        if ids.duplicate_ids:
             raise self._refusal(
-                f"{counted(seen.duplicate_ids, 'duplicate id')}. Ids must be unique, even with "
+                f"{counted(ids.duplicate_ids, 'duplicate id')}. Ids must be unique, even with "
                 "--skip-bad-rows. To have them made up instead, name the column in --pass-through."
             )
 
@@ -93,11 +93,13 @@ class Planner:
     def _refusal(self, reason: str) -> InputError:
         return InputError(f"{reason}\n{format_findings(self.summary)}".rstrip())
 
-    def _resolve(self, row: Utterance, reading: Reading, seen: Seen) -> Iterator[Script | BadRow]:
-        row_id = seen.make_up_id(row) if row.id is None else row.id
-        problems = [reading.problem] if reading.problem else []
+    def _resolve(
+        self, row: Utterance, prepared: PreparedText, ids: IdRegistry
+    ) -> Iterator[Script | BadRow]:
+        row_id = ids.generate_id(row) if row.id is None else row.id
+        problems = [prepared.problem] if prepared.problem else []
         try:
-            voices = self._cast.choose(row, row_id, reading.lang)
+            voices = self._selector.choose(row, row_id, prepared.lang)
         except InputError as error:
             problems.append(str(error))
         problems += [
@@ -106,14 +108,14 @@ class Planner:
         if problems:
             yield self.summary.add_bad(BadRow(row.line, " ".join(problems), row.id, row.text))
             return
-        for warning in reading.warnings:
+        for warning in prepared.warnings:
             self.summary.warn(warning, row.line)
-        if seen.duplicate_text(row.text, reading.lang):
+        if ids.duplicate_text(row.text, prepared.lang):
             self.summary.warn("duplicate text: an earlier row says the same.", row.line)
         self._note_components(voices)
         self._warn_of_unused_guidance(row, voices)
         for take, voice in enumerate(voices):
-            script = self._script(row, reading, row_id, take, voice)
+            script = self._script(row, prepared, row_id, take, voice)
             estimate = self.estimate(script)
             self.summary.add(script, estimate.seconds, estimate.disk_bytes)
             yield script
@@ -131,17 +133,17 @@ class Planner:
             self.summary.warn(f"guidance has no effect on this voice: {needed}.", row.line)
 
     def _script(
-        self, row: Utterance, reading: Reading, row_id: str, take: int, voice: Voice
+        self, row: Utterance, prepared: PreparedText, row_id: str, take: int, voice: Voice
     ) -> Script:
         job = self._job
         return Script(
             id=take_id(row_id, take, job.takes),
             text=row.text,
-            spoken_text=reading.spoken_text,
-            lang=reading.lang,
+            spoken_text=prepared.spoken_text,
+            lang=prepared.lang,
             voice=voice,
             seed=self._seed(row.seed, row_id, take),
-            pieces=reading.pieces,
+            pieces=prepared.pieces,
             sampling=replace(job.sampling, **row.sampling) if row.sampling else job.sampling,
             extra=row.extra,
             line=row.line,

@@ -3,15 +3,15 @@
 from collections.abc import Mapping
 
 from maya_batch.manifest.record import place, unit
-from maya_batch.planning.summary import Doubt, Summary, Tally
-from maya_batch.wording import counted, printable, quoted, sized
+from maya_batch.planning.summary import RowTotals, Summary, WarningRows
+from maya_batch.wording import counted, format_bytes, printable, quoted
 
 _TALLIES_SHOWN = 30
 
 
 def format_findings(summary: Summary) -> str:
     """Every warning, then every problem with its file, line, cause and fix. Empty if none."""
-    lines = [_warning(summary.source, text, doubt) for text, doubt in summary.warnings.items()]
+    lines = [_warning(summary.source, text, warning) for text, warning in summary.warnings.items()]
     for row in summary.problems:
         named = "" if row.id is None else f" (id {quoted(row.id)})"
         lines.append(f"{place(summary.source, row.line)}{named}: {row.problem}")
@@ -24,7 +24,7 @@ def format_totals(summary: Summary) -> str:
     """Rows, pieces, hours and disk space, then rows and hours by language and by voice."""
     totals = (
         f"{counted(summary.rows, 'row')} in {counted(summary.pieces, 'piece')}: "
-        f"about {_duration(summary)} of speech, {sized(summary.disk_bytes)} on disk."
+        f"about {_duration(summary)} of speech, {format_bytes(summary.disk_bytes)} on disk."
     )
     if not summary.rows:
         return totals
@@ -33,26 +33,26 @@ def format_totals(summary: Summary) -> str:
     )
 
 
-def _warning(source: str, text: str, doubt: Doubt) -> str:
-    if not doubt.count:
+def _warning(source: str, text: str, warning: WarningRows) -> str:
+    if not warning.count:
         return f"Warning: {place(source)}: {text}"
-    where = f"{unit(source)}{'s' * (doubt.count > 1)} {', '.join(map(str, doubt.lines))}"
-    more = doubt.count - len(doubt.lines)
+    where = f"{unit(source)}{'s' * (warning.count > 1)} {', '.join(map(str, warning.lines))}"
+    more = warning.count - len(warning.lines)
     return f"Warning: {place(source)}, {where}{f' and {more:,} more' if more else ''}: {text}"
 
 
-def _table(heading: str, tallies: Mapping[str, Tally]) -> str:
+def _table(heading: str, tallies: Mapping[str, RowTotals]) -> str:
     ranked = sorted(tallies, key=lambda name: (-tallies[name].rows, name))
     rows = [(printable(name[:40]), tallies[name]) for name in ranked[:_TALLIES_SHOWN]]
     if rest := [tallies[name] for name in ranked[_TALLIES_SHOWN:]]:
-        total = Tally(sum(tally.rows for tally in rest), sum(tally.seconds for tally in rest))
+        total = RowTotals(sum(tally.rows for tally in rest), sum(tally.seconds for tally in rest))
         rows.append((f"{len(rest):,} more", total))
     width = max(len(heading), *(len(name) for name, _ in rows))
     lines = [f"{name:<{width}} {tally.rows:>10,} {tally.hours:>10,.3f}" for name, tally in rows]
     return "\n".join([f"{heading:<{width}} {'Rows':>10} {'Hours':>10}", *lines])
 
 
-def _duration(tally: Tally) -> str:
+def _duration(tally: RowTotals) -> str:
     if tally.hours >= 1:
         return f"{tally.hours:,.1f} hours"
     return f"{tally.hours:.3f} hours ({tally.seconds / 60:.1f} minutes)"

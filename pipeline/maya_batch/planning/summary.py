@@ -11,7 +11,7 @@ _LINES_KEPT = 5
 
 
 @dataclass
-class Tally:
+class RowTotals:
     """Rows, and the speech expected of them."""
 
     rows: int = 0
@@ -23,7 +23,7 @@ class Tally:
 
 
 @dataclass
-class Doubt:
+class WarningRows:
     """The rows that one warning is about."""
 
     count: int = 0
@@ -32,18 +32,18 @@ class Doubt:
 
 
 @dataclass
-class Summary(Tally):
+class Summary(RowTotals):
     """The totals of a plan. Durations and disk space are estimates."""
 
     source: str = ""
     pieces: int = 0
     disk_bytes: int = 0
-    by_lang: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
-    by_voice: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+    by_lang: dict[str, RowTotals] = field(default_factory=lambda: defaultdict(RowTotals))
+    by_voice: dict[str, RowTotals] = field(default_factory=lambda: defaultdict(RowTotals))
     bad_rows: int = 0
     problems: list[BadRow] = field(default_factory=list)
     """The first bad rows, then the first of each further cause; `bad_rows` counts them all."""
-    warnings: dict[str, Doubt] = field(default_factory=lambda: defaultdict(Doubt))
+    warnings: dict[str, WarningRows] = field(default_factory=lambda: defaultdict(WarningRows))
 
     def add(self, script: Script, seconds: float, disk_bytes: int) -> None:
         """Count a good row."""
@@ -65,9 +65,9 @@ class Summary(Tally):
         return row
 
     def warn(self, message: str, line: int | None = None) -> None:
-        """Note a doubt about a row, or with no `line`, about the whole source."""
-        doubt = self.warnings[message]
+        """Record a warning about a row, or with no `line`, about the whole source."""
+        warning = self.warnings[message]
         if line is not None:
-            doubt.count += 1
-            if len(doubt.lines) < _LINES_KEPT:
-                doubt.lines.append(line)
+            warning.count += 1
+            if len(warning.lines) < _LINES_KEPT:
+                warning.lines.append(line)

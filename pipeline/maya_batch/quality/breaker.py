@@ -1,11 +1,11 @@
-"""Stops a run whose first rows mostly fail, so that a wrong setting does not cost a night."""
+"""Stops a run whose first rows mostly fail, so that a wrong setting is found early."""
 
 from collections import Counter
 
 from maya_batch.corpus.tally import problem_kind
 from maya_batch.errors import CircuitBreakerError
 
-FEWEST_ROWS = 20
+MIN_ROWS = 20
 WATCHED_ROWS = 200
 _KINDS_SHOWN = 3
 
@@ -26,7 +26,7 @@ class CircuitBreaker:
         self._failures[problem_kind(problem)] += 1
         self._examples.setdefault(problem_kind(problem), problem)
         failed = self._failures.total()
-        if failed >= FEWEST_ROWS and 2 * failed > self._rows:
+        if failed >= MIN_ROWS and 2 * failed > self._rows:
             raise CircuitBreakerError(self._message())
 
     def _message(self) -> str:

@@ -7,9 +7,9 @@ from typing import Any
 from maya_batch.engines.base import CUT_STOPS, Speech
 from maya_batch.job import Job
 from maya_batch.quality import limits, signals
-from maya_batch.quality.asr.base import Clip
-from maya_batch.quality.asr.listener import GROUP_SIZE, Hearing, Listener, recogniser_names
+from maya_batch.quality.asr.base import AsrInput
 from maya_batch.quality.asr.loading import load_recogniser
+from maya_batch.quality.asr.transcriber import GROUP_SIZE, AsrResult, Transcriber, recogniser_names
 from maya_batch.quality.verdict import Verdict, is_complete
 
 
@@ -30,20 +30,22 @@ class Inspector:
     def __init__(self, job: Job, sample_rate: int) -> None:
         self._job = job
         self._sample_rate = sample_rate
-        self._listener = Listener(job) if uses_recogniser(job) else None
-        self.group_size = GROUP_SIZE if self._listener else 1
+        self._transcriber = Transcriber(job) if uses_recogniser(job) else None
+        self.group_size = GROUP_SIZE if self._transcriber else 1
         """How many pieces to hand to `inspect` at once."""
 
     def inspect(self, speeches: Sequence[Speech]) -> list[Verdict]:
         """One verdict for each speech; the same group gives the same verdicts. Thread-safe."""
         verdicts = [self._measure(speech) for speech in speeches]
-        if self._listener is None:
+        if self._transcriber is None:
             return verdicts
         audible = [i for i, verdict in enumerate(verdicts) if verdict.signals]
         clips = [_clip(speeches[i]) for i in audible]
-        for i, hearing in zip(audible, self._listener.hear(clips, self._sample_rate), strict=True):
-            if hearing:
-                verdicts[i] = self._add_hearing(verdicts[i], speeches[i], hearing)
+        for i, result in zip(
+            audible, self._transcriber.transcribe(clips, self._sample_rate), strict=True
+        ):
+            if result:
+                verdicts[i] = self._with_transcript(verdicts[i], speeches[i], result)
         return verdicts
 
     def _measure(self, speech: Speech) -> Verdict:
@@ -65,15 +67,15 @@ class Inspector:
             problem = problem or limits.length_problem(seconds, expected)
         return Verdict(problem if self._job.checks else None, measured, words=speech.words)
 
-    def _add_hearing(self, verdict: Verdict, speech: Speech, hearing: Hearing) -> Verdict:
-        verdict = replace(verdict, asr_text=hearing.text, cer=hearing.errors.rate)
+    def _with_transcript(self, verdict: Verdict, speech: Speech, result: AsrResult) -> Verdict:
+        verdict = replace(verdict, asr_text=result.text, cer=result.errors.rate)
         if verdict.problem or not is_complete(speech.stop_reason):
             return verdict
         chosen = self._job.max_cer_by_lang.get(speech.piece.lang, self._job.max_cer)
-        problem = limits.transcript_problem(hearing.errors, speech.piece.lang, chosen)
+        problem = limits.transcript_problem(result.errors, speech.piece.lang, chosen)
         if problem and self._job.checks:
             return replace(verdict, problem=problem)
-        return replace(verdict, words=speech.words or hearing.words)
+        return replace(verdict, words=speech.words or result.words)
 
 
 def row_columns(
@@ -117,5 +119,5 @@ def unchecked_notice(rows_by_lang: Mapping[str, int]) -> str | None:
     )
 
 
-def _clip(speech: Speech) -> Clip:
-    return Clip(speech.audio, speech.piece.text, speech.piece.lang)
+def _clip(speech: Speech) -> AsrInput:
+    return AsrInput(speech.audio, speech.piece.text, speech.piece.lang)

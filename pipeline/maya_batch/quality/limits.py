@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import regex
 
 from maya_batch.engines.bounds import wide_frames
-from maya_batch.quality.verdict import Errors, Signals
+from maya_batch.quality.verdict import EditCounts, Signals
 from maya_batch.text import length, patterns
 
 SILENT_DB = -55.0
@@ -81,7 +81,7 @@ def length_problem(seconds: float, expected: Expectation) -> str | None:
     return f"{kind}: {seconds:.1f} s for a text of about {expected.seconds:.1f} s"
 
 
-def transcript_problem(errors: Errors, lang: str, chosen: float | None) -> str | None:
+def transcript_problem(errors: EditCounts, lang: str, chosen: float | None) -> str | None:
     """What is wrong with a transcript. `chosen` is the job's own limit on the error rate.
 
     A missing ending is held to half the limit: recognisers mishear far more than they leave out.
@@ -105,7 +105,7 @@ def letters(text: str) -> str:
 
 
 def _ends_in_a_repeat(text: str) -> bool:
-    """True for "no, no, no" and for a closing tag, as laughter repeats by nature."""
+    """Whether a text ends like "no, no, no", or in a tag: laughter repeats by nature."""
     if not letters(TAG.split(text)[-1]):
         return True
     nearby = letters(text)[-_NEARBY_LETTERS:]

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from maya_batch.corpus.files import atomic_file, writing_to
-from maya_batch.corpus.layout import Layout
+from maya_batch.corpus.layout import CorpusLayout
 from maya_batch.corpus.reader import Corpus, Row, ShardFile, read_rows
 from maya_batch.corpus.schema import schema
 from maya_batch.errors import MayaBatchError
@@ -66,7 +66,7 @@ def save_scores(corpus: Corpus, shard: ShardFile, rows: list[Row], recognisers: 
 
 
 def _path(corpus: Corpus, shard: ShardFile) -> Path:
-    return Layout(corpus.root).scores(shard.sha256)
+    return CorpusLayout(corpus.root).scores(shard.sha256)
 
 
 def _read(path: Path, columns: list[str]) -> pa.Table:

@@ -13,8 +13,8 @@ from maya_batch.corpus.audio import decode
 from maya_batch.corpus.reader import Corpus, Row
 from maya_batch.job import Job
 from maya_batch.quality import scores
-from maya_batch.quality.asr.base import Clip
-from maya_batch.quality.asr.listener import GROUP_SIZE, Hearing, Listener
+from maya_batch.quality.asr.base import AsrInput
+from maya_batch.quality.asr.transcriber import GROUP_SIZE, AsrResult, Transcriber
 from maya_batch.quality.histogram import Histogram
 from maya_batch.quality.inspector import row_columns
 from maya_batch.quality.verdict import Verdict, is_complete
@@ -44,25 +44,25 @@ def score(corpus: Corpus, job: Job) -> ErrorRates:
     recognisers = json.dumps([job.asr, dict(job.asr_by_lang)], sort_keys=True)
     shards = [*corpus.shards(), *corpus.shards(rejected=True)]
     waiting = [shard for shard in shards if scores.scored_by(corpus, shard) != recognisers]
-    listener = Listener(job)
+    transcriber = Transcriber(job)
     with tqdm(total=sum(s.rows for s in waiting), unit="row", disable=None) as bar:
         for shard in waiting:
             rows = scores.scored_shard(corpus, shard, ["lang", "audio", "pieces", *scores.COLUMNS])
             scored: list[Row] = []
             while group := list(islice(rows, GROUP_SIZE)):
-                scored += _score_rows(group, listener, corpus.sample_rate)
+                scored += _score_rows(group, transcriber, corpus.sample_rate)
                 bar.update(len(group))
             scores.save_scores(corpus, shard, scored, recognisers)
     return _error_rates(corpus)
 
 
-def _score_rows(rows: Sequence[Row], listener: Listener, sample_rate: int) -> Iterator[Row]:
+def _score_rows(rows: Sequence[Row], transcriber: Transcriber, sample_rate: int) -> Iterator[Row]:
     """Each row's scores. A row that these recognisers cannot judge keeps those it had."""
     clips = [_clips(row) for row in rows]
-    hearings = iter(listener.hear([clip for own in clips for clip in own], sample_rate))
+    results = iter(transcriber.transcribe([clip for own in clips for clip in own], sample_rate))
     for row, own in zip(rows, clips, strict=True):
         pieces = row["pieces"] if own else []
-        verdicts = [_verdict(next(hearings), piece["stop_reason"]) for piece in pieces]
+        verdicts = [_verdict(next(results), piece["stop_reason"]) for piece in pieces]
         texts, starts = ([piece[key] for piece in pieces] for key in ("text", "start_seconds"))
         scored = row_columns(texts, starts, verdicts)
         if scored["cer"] is None:
@@ -72,12 +72,12 @@ def _score_rows(rows: Sequence[Row], listener: Listener, sample_rate: int) -> It
             yield scored | {"words": words, "pieces": [{"cer": v.cer} for v in verdicts]}
 
 
-def _clips(row: Row) -> list[Clip]:
+def _clips(row: Row) -> list[AsrInput]:
     if row["audio"] is None:
         return []
     audio, rate = decode(row["audio"]["bytes"])
     return [
-        Clip(
+        AsrInput(
             audio[round(piece["start_seconds"] * rate) : round(piece["end_seconds"] * rate)],
             piece["text"],
             row["lang"],
@@ -86,11 +86,11 @@ def _clips(row: Row) -> list[Clip]:
     ]
 
 
-def _verdict(hearing: Hearing | None, stop_reason: str) -> Verdict:
-    if hearing is None:
+def _verdict(result: AsrResult | None, stop_reason: str) -> Verdict:
+    if result is None:
         return Verdict()
-    words = hearing.words if is_complete(stop_reason) else None
-    return Verdict(asr_text=hearing.text, cer=hearing.errors.rate, words=words)
+    words = result.words if is_complete(stop_reason) else None
+    return Verdict(asr_text=result.text, cer=result.errors.rate, words=words)
 
 
 def _error_rates(corpus: Corpus) -> ErrorRates:

@@ -19,7 +19,7 @@ class Signals:
 
 
 @dataclass(frozen=True)
-class Errors:
+class EditCounts:
     """How a recogniser's transcript differs from the text, counted in letters."""
 
     letters: int
@@ -35,7 +35,10 @@ class Errors:
 
 @dataclass(frozen=True)
 class Verdict:
-    """`problem` is None for a piece that passes, else `kind: detail`."""
+    """The outcome of a piece's checks.
+
+    `problem` is None for a piece that passes, else `kind: detail`.
+    """
 
     problem: str | None = None
     signals: Signals | None = None
@@ -46,5 +49,5 @@ class Verdict:
 
 
 def is_complete(stop_reason: str) -> bool:
-    """False for audio that was cut, which may not hold all of its text."""
+    """Whether audio with this stop reason holds all of its text: it was not cut."""
     return stop_reason != "max_frames" and stop_reason not in CUT_STOPS

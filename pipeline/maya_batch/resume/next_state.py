@@ -4,10 +4,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from maya_batch.corpus.layout import Layout
+from maya_batch.corpus.layout import CorpusLayout
 from maya_batch.corpus.locks import live_runs
 from maya_batch.corpus.receipts import Ledger
-from maya_batch.corpus.state import DeviceSettings, Model, Plan, Span, State
+from maya_batch.corpus.state import DeviceSettings, ModelRecord, Plan, PlanSpan, State
 from maya_batch.corpus.writer import write_skipped
 from maya_batch.engines.base import Setup
 from maya_batch.errors import InputError
@@ -28,7 +28,7 @@ class CheckedJob:
     licence: str
     setup: Setup
     source: Source
-    layout: Layout
+    layout: CorpusLayout
     ledger: Ledger
 
 
@@ -39,7 +39,9 @@ def first_state(checked: CheckedJob, abandoned: State | None) -> State:
     job = replace(checked.job, precision=setup.precision, shard_size=shard_size)
     return State(
         sample_rate=setup.sample_rate,
-        models=(Model(job.model, checked.licence, dict(setup.revisions), setup.frame_seconds),),
+        models=(
+            ModelRecord(job.model, checked.licence, dict(setup.revisions), setup.frame_seconds),
+        ),
         settings=bound_settings.settings_of(job),
         plan=plan,
         work=_device_settings(job, setup, None),
@@ -112,7 +114,7 @@ def _next_plan(checked: CheckedJob, state: State) -> tuple[Plan, list[str]]:
 
 
 def _write_plan(
-    checked: CheckedJob, old: tuple[Span, ...], diff: replanning.PlanDiff, shard_size: int
+    checked: CheckedJob, old: tuple[PlanSpan, ...], diff: replanning.PlanDiff, shard_size: int
 ) -> Plan:
     spool = checked.source.read()
     shards = replanning.write_spans(checked.layout, old, spool, diff, shard_size)

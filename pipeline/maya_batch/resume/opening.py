@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from maya_batch.corpus.files import writing_to
-from maya_batch.corpus.layout import Layout
-from maya_batch.corpus.locks import live_runs, lock, sweep, workspace
+from maya_batch.corpus.layout import CorpusLayout
+from maya_batch.corpus.locks import live_runs, lock, remove_stale_staging, workspace
 from maya_batch.corpus.receipts import Ledger
 from maya_batch.corpus.state import State, load_state, save_state
 from maya_batch.engines import family
@@ -33,7 +33,7 @@ class OpenedJob:
     """With the recorded and default settings filled in."""
     revisions: Mapping[str, str]
     """Of the weights that this run found, and that each of its workers must have."""
-    layout: Layout
+    layout: CorpusLayout
     state: State
     ledger: Ledger
     workspace: Path
@@ -42,7 +42,7 @@ class OpenedJob:
 def open_job(job: Job, prepare: Prepare, say: Say, run_scope: ExitStack) -> OpenedJob:
     """Create or resume the corpus of `job`. The run counts as alive until `run_scope` is closed."""
     assert job.output
-    layout = Layout.at(job.output)
+    layout = CorpusLayout.at(job.output)
     ledger = Ledger(layout)
     with writing_to(layout.root), ExitStack() as cleanup:
         # 1. Refuse a changed setting or other weights, before the source is read.
@@ -66,12 +66,12 @@ def open_job(job: Job, prepare: Prepare, say: Say, run_scope: ExitStack) -> Open
         with lock(layout, "state"):
             checked = CheckedJob(job, info.licence, setup, source, layout, ledger)
             state = _save_next_state(checked, bound is not None, say)
-            sweep(layout)
+            remove_stale_staging(layout)
             staging = run_scope.enter_context(workspace(layout))
     return OpenedJob(_job_for_workers(job, state), setup.revisions, layout, state, ledger, staging)
 
 
-def _refuse_foreign_folder(job: Job, layout: Layout) -> None:
+def _refuse_foreign_folder(job: Job, layout: CorpusLayout) -> None:
     if layout.is_foreign():
         raise InputError(
             f"{job.output} already exists and is not a corpus. It was left alone: "
@@ -79,11 +79,11 @@ def _refuse_foreign_folder(job: Job, layout: Layout) -> None:
         )
 
 
-def _stored_state(layout: Layout) -> State | None:
+def _stored_state(layout: CorpusLayout) -> State | None:
     return load_state(layout) if layout.state.exists() else None
 
 
-def _is_bound(layout: Layout, ledger: Ledger) -> bool:
+def _is_bound(layout: CorpusLayout, ledger: Ledger) -> bool:
     """Whether the stored settings bind: a corpus with no shard and no live run may start over."""
     shards = layout.root.glob("*/train-*.parquet")
     return bool(ledger.receipts() or any(shards) or live_runs(layout))

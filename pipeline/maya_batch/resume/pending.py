@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from maya_batch.corpus.receipts import Ledger, Receipt
-from maya_batch.corpus.state import Span, State
+from maya_batch.corpus.state import PlanSpan, State
 from maya_batch.errors import InputError
 from maya_batch.job import Job
 from maya_batch.wording import listed
@@ -16,7 +16,7 @@ class PendingShard:
 
     index: int
     revision: int
-    span: Span
+    span: PlanSpan
     base: Receipt | None = None
     """The earlier commit whose rows are kept where they still stand."""
     redo_rejected: bool = False
@@ -29,7 +29,7 @@ def own_shards(job: Job, state: State) -> range:
 
 
 def redo_round(job: Job, state: State, ledger: Ledger) -> int:
-    """`--redo-rejected` opens a new round of attempts, unless the last was cut short."""
+    """The round of this run. `--redo-rejected` opens a new one, unless the last was cut short."""
     if not job.redo_rejected:
         return state.redo_round
     own = own_shards(job, state)
@@ -42,7 +42,7 @@ def redo_round(job: Job, state: State, ledger: Ledger) -> int:
 
 
 def pending_shards(job: Job, state: State, ledger: Ledger) -> Iterator[PendingShard]:
-    """What is left to do. A shard whose files were moved away counts as done, unless asked for."""
+    """Yield the shards to make. One whose files were moved away counts as done, unless asked."""
     receipts = ledger.receipts()
     for index in own_shards(job, state):
         span, receipt = state.plan.shards[index], receipts.get(index)

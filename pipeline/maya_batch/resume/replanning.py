@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 from maya_batch.corpus.files import atomic_file, unique_name
 from maya_batch.corpus.frozen import read_span
-from maya_batch.corpus.layout import Layout
-from maya_batch.corpus.state import Clip, Span
+from maya_batch.corpus.layout import CorpusLayout
+from maya_batch.corpus.state import PlanSpan, ReferenceFile
 from maya_batch.resume.spool import Spool
 from maya_batch.wording import counted, listed
 
@@ -37,7 +37,7 @@ class PlanDiff:
         ]
 
 
-def compare(layout: Layout, shards: Sequence[Span], spool: Spool) -> PlanDiff:
+def compare(layout: CorpusLayout, shards: Sequence[PlanSpan], spool: Spool) -> PlanDiff:
     """Match the spool's rows with those of `shards`, by id."""
     diff = PlanDiff()
     placed = bytearray(len(spool.digests))
@@ -58,8 +58,8 @@ def compare(layout: Layout, shards: Sequence[Span], spool: Spool) -> PlanDiff:
 
 
 def write_spans(
-    layout: Layout, old: Sequence[Span], spool: Spool, diff: PlanDiff, shard_size: int
-) -> tuple[Span, ...]:
+    layout: CorpusLayout, old: Sequence[PlanSpan], spool: Spool, diff: PlanDiff, shard_size: int
+) -> tuple[PlanSpan, ...]:
     """The shards after `diff`. New rows go into new shards, so no finished one is touched."""
     spans, added = list(old), diff.added
     if added or diff.shards:
@@ -72,6 +72,6 @@ def write_spans(
     return tuple(spans)
 
 
-def changed_clips(old: Mapping[str, Clip], new: Mapping[str, Clip]) -> list[str]:
+def changed_clips(old: Mapping[str, ReferenceFile], new: Mapping[str, ReferenceFile]) -> list[str]:
     """The paths that now hold another recording."""
     return [path for path, clip in new.items() if old.get(path, clip).sha256 != clip.sha256]

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from pathlib import Path
 
 from maya_batch.corpus.frozen import digest_of, voice_identity
-from maya_batch.corpus.layout import SKIPPED_FILE, Layout
-from maya_batch.corpus.state import Clip, Plan
+from maya_batch.corpus.layout import SKIPPED_FILE, CorpusLayout
+from maya_batch.corpus.state import Plan, ReferenceFile
 from maya_batch.corpus.verify import file_problem
 from maya_batch.engines.base import ModelInfo
 from maya_batch.job import Job
@@ -21,7 +21,7 @@ class Source:
     """Plans the rows of a job when they are first asked for. Close it afterwards."""
 
     def __init__(
-        self, job: Job, info: ModelInfo, layout: Layout, say: Callable[[str], None]
+        self, job: Job, info: ModelInfo, layout: CorpusLayout, say: Callable[[str], None]
     ) -> None:
         self._name, self._layout, self._say = job.source, layout, say
         self._planner = Planner(job, info)
@@ -63,7 +63,7 @@ def _source_key(job: Job, source_digest: str | None) -> str | None:
     return digest_of([source_digest, json.dumps([settings, reading, voices])])
 
 
-def _is_untouched(path: Path, clip: Clip) -> bool:
+def _is_untouched(path: Path, clip: ReferenceFile) -> bool:
     try:
         status = path.stat()
     except OSError:

@@ -10,7 +10,7 @@ from typing import BinaryIO
 
 from maya_batch.corpus.frozen import as_line, digest_of, freeze
 from maya_batch.corpus.reader import Row
-from maya_batch.corpus.state import Clip, Span
+from maya_batch.corpus.state import PlanSpan, ReferenceFile
 from maya_batch.corpus.writer import blank_row
 from maya_batch.manifest.record import unit
 from maya_batch.planning import Planner
@@ -31,7 +31,7 @@ class Spool:
         self.numbers: dict[str, int] = {}
         """By id, in manifest order."""
         self.digests: list[str] = []
-        self.clips: dict[str, Clip] = {}
+        self.clips: dict[str, ReferenceFile] = {}
         self.components: tuple[str, ...] = ()
         """The model's optional weights that the rows need."""
         self.expected_bytes = 0
@@ -49,14 +49,14 @@ class Spool:
         self.expected_bytes = planner.summary.disk_bytes
         for clip in planner.references:
             status = Path(clip.path).stat()
-            self.clips[clip.path] = Clip(clip.sha256, status.st_size, status.st_mtime_ns)
+            self.clips[clip.path] = ReferenceFile(clip.sha256, status.st_size, status.st_mtime_ns)
 
     @property
     def mean_speech_seconds(self) -> float:
         """The speech that the engine is expected to make for a row."""
         return self._speech_seconds / len(self._seconds)
 
-    def copy(self, numbers: Sequence[int], file: BinaryIO, name: str) -> Span:
+    def copy(self, numbers: Sequence[int], file: BinaryIO, name: str) -> PlanSpan:
         """Append those rows to `file`, the plan file `name`, as one shard."""
         offset = file.tell()
         for number in numbers:
@@ -64,7 +64,7 @@ class Spool:
             file.write(os.pread(self._good.fileno(), end - start, start))
         seconds = round(sum(self._seconds[number] for number in numbers), 2)
         digest = digest_of(self.digests[number] for number in numbers)
-        return Span(name, offset, file.tell() - offset, len(numbers), seconds, digest)
+        return PlanSpan(name, offset, file.tell() - offset, len(numbers), seconds, digest)
 
     def skipped(self) -> Iterator[Row]:
         """The bad rows, as rows of the corpus."""
@@ -94,5 +94,5 @@ class Spool:
 
 
 def _storable(text: str) -> str:
-    """A bad row may hold half a surrogate pair, which UTF-8 cannot."""
+    """Escape any half of a surrogate pair, which a bad row may hold and UTF-8 cannot."""
     return text.encode(errors="backslashreplace").decode()

@@ -1,4 +1,4 @@
-"""Gets a task past a row that breaks the engine, and tells such a row from a broken engine."""
+"""Retries a task that fails, and bisects its rows to find any that break the engine."""
 
 import shutil
 import threading
@@ -21,15 +21,15 @@ ENGINE_ERROR = "engine_error"
 """The kind of problem that a row has when it breaks the engine."""
 
 MAX_ENGINE_ERRORS = 20
-"""In one shard. Beyond that the fault is hardly in the rows."""
+"""In one shard. Beyond that, the engine is more likely broken than the rows."""
 
-_MOST_FAILURES = 4
+_MAX_FAILURES = 4
 _BISECT_STALL_SECONDS = 60.0  # while narrowing down; the row that is blamed gets the full time
 _PROBE_TEXT = "This is a short test."
 
 
 class TaskRetrier:
-    """One worker's attempts at one task."""
+    """Runs one task on one worker until it succeeds, or the engine proves broken."""
 
     def __init__(
         self,
@@ -46,9 +46,9 @@ class TaskRetrier:
         self._report = report
 
     def run(self, task: Task) -> tuple[Path, Future[TaskResult]]:
-        """`Worker.run_task` into a new folder. Rows that fail alone come back rejected.
+        """Run `task` into a new staging folder. Rows that fail alone come back rejected.
 
-        A first fault is taken for bad luck, so a killed worker changes nothing in the result.
+        A first error is only retried, so a killed worker changes nothing in the result.
         """
         failures = 0
         while True:
@@ -56,7 +56,7 @@ class TaskRetrier:
                 return self._attempt(task, self._tick)
             except TaskError as error:
                 failures += 1
-                if failures == _MOST_FAILURES:
+                if failures == _MAX_FAILURES:
                     raise MayaBatchError(
                         f"A shard keeps failing, though no row fails alone: {error}. "
                         "If memory is short, lower --batch-size or --workers and run again."
@@ -69,7 +69,7 @@ class TaskRetrier:
 
     @contextmanager
     def _bisecting_alone(self) -> Iterator[None]:
-        """Tasks share a Dask worker's fate, so one search could get another's rows blamed."""
+        """Hold the run's one bisection. Tasks that share a Dask worker would blame each other."""
         while not self._bisecting.acquire(timeout=POLL_SECONDS):
             self._tick(0.0)
         try:
@@ -78,7 +78,7 @@ class TaskRetrier:
             self._bisecting.release()
 
     def _bisect(self, task: Task, error: TaskError) -> Task:
-        """`task` with the rows to blame condemned, found by halving."""
+        """Find the rows that fail alone, by halving, and add them to the task's `engine_errors`."""
         suspects = tuple(script for script in task.scripts if script.id not in task.engine_errors)
         if not suspects or self._try_alone(task, (_probe_script(suspects),)):
             raise MayaBatchError(
@@ -102,7 +102,7 @@ class TaskRetrier:
         return replace(task, engine_errors=engine_errors)
 
     def _try_alone(self, task: Task, scripts: tuple[Script, ...]) -> TaskError | None:
-        """Speak `scripts` by themselves, only to see what happens."""
+        """Run `scripts` by themselves, discard the result, and return any error."""
         try:
             folder, future = self._attempt(
                 replace(task, scripts=scripts), lambda _: self._tick(0.0)

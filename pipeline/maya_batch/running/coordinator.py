@@ -1,4 +1,4 @@
-"""Keeps every worker speaking while the shards before are committed."""
+"""Hands shards to the workers and commits their results, keeping every worker busy."""
 
 import threading
 import time
@@ -36,12 +36,12 @@ _MAX_LOST_WRITES = 5
 
 
 class _Stopped(Exception):
-    """Unwinds a lane once the run is stopping."""
+    """Unwinds a worker's loop once the run is stopping."""
 
 
 @dataclass(frozen=True)
 class _InFlight:
-    """An order whose rows are on their way into `folder`."""
+    """A shard whose rows are being written into `folder`."""
 
     shard: PendingShard
     task: Task
@@ -51,7 +51,7 @@ class _InFlight:
 
 
 class Coordinator:
-    """Sees one run's orders through to their commits, or stops at the first error."""
+    """Makes and commits one run's pending shards, or stops at the first error."""
 
     def __init__(
         self, opened: OpenedJob, pending: list[PendingShard], log: RunLog, progress: Progress
@@ -71,7 +71,7 @@ class Coordinator:
         self.totals = RunTotals()
 
     def run(self, workers: Workers) -> None:
-        """Return when no order is left. Ctrl-C lets the writes in hand finish, and passes on."""
+        """Return when no shard is left. Ctrl-C lets started writes finish, and is raised again."""
         try:
             workers.drive(self._feed)
         finally:
@@ -79,12 +79,13 @@ class Coordinator:
             with self._feeders:
                 self._feeders.wait_for(lambda: not self._live_feeders, _GRACE_SECONDS + 5)
             self._queue.close()
-            with suppress(OSError, MayaBatchError):  # whatever stopped the run is the better news
+            with suppress(OSError, MayaBatchError):  # report what stopped the run instead
                 self._refresh_totals()
         if self._errors:
             raise self._errors[0]
 
     def _feed(self, worker: Worker) -> None:
+        """Give one worker shard after shard, committing each while it makes the next."""
         with self._feeders:
             self._live_feeders += 1
         try:
@@ -154,13 +155,13 @@ class Coordinator:
         self._queue.release(shard, done=True)
 
     def _refresh_totals(self) -> None:
-        """This reads every receipt, so among thousands of quick shards it waits its turn."""
+        """Update the card and the bar. It reads every receipt, so it sets when it is next due."""
         began = time.perf_counter()
         self._progress.refresh(refresh_card(self._opened.layout, self._opened.ledger))
         self._card_due = began + (time.perf_counter() - began) / _CARD_SHARE
 
     def _requeue(self, shard: PendingShard, error: TaskError) -> None:
-        """The worker died while writing, most likely of the shard that it had gone on to."""
+        """Queue a shard again whose worker died while writing it, most likely of the next one."""
         self._lost_writes[shard.index] += 1
         if self._lost_writes[shard.index] > _MAX_LOST_WRITES:
             self._stop(MayaBatchError(f"Shard {shard.index} cannot be written: {error}"))

@@ -1,4 +1,4 @@
-"""What a run needs of the machine that it is started on: disk space, and no sleep."""
+"""Checks the disk's free space, and keeps a Mac awake during a run."""
 
 import os
 import shutil
@@ -11,7 +11,7 @@ from pathlib import Path
 from maya_batch.corpus.state import Plan
 from maya_batch.errors import DiskError
 from maya_batch.resume.pending import PendingShard
-from maya_batch.wording import sized
+from maya_batch.wording import format_bytes
 
 
 def check_disk(root: Path, plan: Plan, pending: Sequence[PendingShard]) -> str | None:
@@ -24,15 +24,16 @@ def check_disk(root: Path, plan: Plan, pending: Sequence[PendingShard]) -> str |
     free = shutil.disk_usage(root).free
     if sum(sizes) <= free:
         return None
-    facts = f"The disk holding {root} has {sized(free)} free, and"
+    facts = f"The disk holding {root} has {format_bytes(free)} free, and"
+    needed = f"of the job needs about {format_bytes(sum(sizes))}"
     if sizes[0] > free:
         raise DiskError(
-            f"{facts} is too full for the next shard, of about {sized(sizes[0])}. The rest of the "
-            f"job needs about {sized(sum(sizes))}. Free some space and run the command again."
+            f"{facts} is too full for the next shard, of about {format_bytes(sizes[0])}. "
+            f"The rest {needed}. Free some space and run the command again."
         )
     return (
-        f"Warning: {facts} the rest of the job needs about {sized(sum(sizes))}. The run will stop "
-        "cleanly when it is full. Finished shards can be moved away at any time."
+        f"Warning: {facts} the rest {needed}. The run will stop cleanly when it is full. "
+        "Finished shards can be moved away at any time."
     )
 
 

@@ -1,4 +1,4 @@
-"""What a run says: on the terminal, and in the corpus's log."""
+"""Prints a run's messages, and writes them to the corpus's log."""
 
 import os
 import socket
@@ -15,7 +15,7 @@ from maya_batch.wording import printable
 
 
 class RunLog:
-    """Holds lines back until the run is admitted, so that a refused one touches no file.
+    """A run's log. It holds lines back until `begin`, so that a refused run touches no file.
 
     Neither a full disk nor a closed terminal makes it raise.
     """
@@ -30,7 +30,7 @@ class RunLog:
     def begin(self, path: Path) -> None:
         """Write to the log at `path` from now on, starting with what was held back."""
         self._path = path
-        self.note("Run admitted")
+        self.note("Run started")
 
     def say(self, text: str, error: BaseException | None = None) -> None:
         """Tell the user. Only the log gets the traceback of `error`."""

@@ -1,4 +1,4 @@
-"""How far a run has got: a bar for its terminal, and a small file for `status`."""
+"""Shows a run's progress: a bar for its terminal, and a small file for `status`."""
 
 import itertools
 import json
@@ -55,7 +55,7 @@ class Progress:
         self._uncommitted[index] = self._uncommitted.get(index, 0.0) + seconds
 
     def forget(self, index: int) -> None:
-        """A shard starts over."""
+        """Drop a shard's running count, as it starts over."""
         self._uncommitted.pop(index, None)
 
     def commit(self, index: int, seconds: float) -> None:
@@ -79,7 +79,7 @@ class Progress:
             self._file.with_suffix(".new").replace(self._file)
 
     def _count_idleness(self) -> None:
-        """A stalled worker is replaced sooner than this. These are waits that no run can end."""
+        """Warn of a long wait that no run can end. A stalled worker is replaced sooner."""
         self._idle_seconds += 1
         if self._idle_seconds % self._max_idle_seconds == 0:
             self._log.say(

@@ -10,7 +10,7 @@ from typing import Any
 
 from maya_batch.corpus.audio import decode
 from maya_batch.corpus.frozen import read_span, thaw
-from maya_batch.corpus.layout import REJECTED, Layout
+from maya_batch.corpus.layout import REJECTED, CorpusLayout
 from maya_batch.corpus.reader import Corpus, read_rows
 from maya_batch.corpus.receipts import Receipt, staged_file
 from maya_batch.corpus.tally import problem_kind
@@ -62,7 +62,7 @@ def replay(corpus: Corpus, count: int, overrides: Mapping[str, Any]) -> Iterator
 
 
 def _choose(corpus: Corpus, count: int) -> list[Receipt]:
-    """A shard whose rows were made in several batches cannot be replayed as one."""
+    """Pick shards spread over the corpus, leaving out any that was made in several batches."""
     stale = set(corpus.unfinished())
     whole = [
         receipt
@@ -83,7 +83,7 @@ def _replay(
     corpus: Corpus, receipt: Receipt, job: Job, setup: Setup, worker: ProcessWorker
 ) -> ReplayResult:
     state = corpus.state
-    scripts = thaw(read_span(Layout(corpus.root), receipt.span), state.plan.clips)
+    scripts = thaw(read_span(CorpusLayout(corpus.root), receipt.span), state.plan.clips)
     task = Task(job, setup.revisions, scripts, engine_errors=_engine_errors(corpus, receipt))
     with tempfile.TemporaryDirectory() as name:
         try:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from maya_batch.corpus.tally import Tally, add_up, commonest_first
 from maya_batch.synthesis.task import TaskResult
-from maya_batch.wording import counted, lasting, listed
+from maya_batch.wording import counted, format_duration, listed
 
 FINISHED_WITH_REJECTS = 3
 
@@ -63,13 +63,14 @@ class Result:
 
     @property
     def exit_status(self) -> int:
-        """0, or 3 when there are rejected or skipped rows."""
+        """The command's exit status: 0, or 3 when there are rejected or skipped rows."""
         return FINISHED_WITH_REJECTS if self.rejected or self.skipped else 0
 
     def summary(self) -> str:
         """The lines that close a run."""
         lines = [
-            f"{self.output}: {counted(self.rows, 'row')}, {lasting(self.audio_seconds)} of speech.",
+            f"{self.output}: {counted(self.rows, 'row')}, "
+            f"{format_duration(self.audio_seconds)} of speech.",
             self._this_run(),
             self.stop_reasons and f"Stop reasons: {commonest_first(self.stop_reasons)}.",
             self.rejected
@@ -86,7 +87,7 @@ class Result:
         if not (wall := self.seconds["wall"]):
             return "There was nothing left to make."
         facts = [
-            f"{counted(self.made.rows + self.made.rejected, 'row')} in {lasting(wall)}",
+            f"{counted(self.made.rows + self.made.rejected, 'row')} in {format_duration(wall)}",
             f"{self.made.audio_seconds / wall:,.1f} audio-s/s",
             f"{counted(self.retries, 'piece')} tried again",
         ]

@@ -1,4 +1,4 @@
-"""Which shards a run has to make, and which of them each worker takes next."""
+"""Hands each pending shard to one worker, of this run or of another on the same folder."""
 
 import threading
 from contextlib import suppress
@@ -6,7 +6,7 @@ from pathlib import Path
 
 from filelock import BaseFileLock
 
-from maya_batch.corpus.layout import Layout
+from maya_batch.corpus.layout import CorpusLayout
 from maya_batch.corpus.locks import try_lock
 from maya_batch.corpus.receipts import Ledger
 from maya_batch.resume.pending import PendingShard
@@ -14,9 +14,9 @@ from maya_batch.workers.base import POLL_SECONDS
 
 
 class ShardQueue:
-    """Hands each order to one worker, of this run or of another on the same folder."""
+    """The pending shards. A file lock marks each one that a worker holds."""
 
-    def __init__(self, layout: Layout, ledger: Ledger, pending: list[PendingShard]) -> None:
+    def __init__(self, layout: CorpusLayout, ledger: Ledger, pending: list[PendingShard]) -> None:
         self._layout = layout
         self._ledger = ledger
         self._pending = {shard.index: shard for shard in pending}
@@ -25,7 +25,7 @@ class ShardQueue:
         self.stopped = threading.Event()
 
     def claim(self) -> PendingShard | None:
-        """The next order. Waits while all are in other hands, as any may yet be dropped."""
+        """Take the next shard. It waits while others hold them all, as any may be released."""
         with self._changed:
             while not self.stopped.is_set():
                 if shard := self._first_free():
@@ -47,11 +47,11 @@ class ShardQueue:
             self._changed.notify_all()
 
     def remaining(self) -> int:
-        """How many orders are not yet finished."""
+        """How many shards are not yet finished."""
         return len(self._pending)
 
     def close(self) -> None:
-        """Free the shards that a stop left in hand."""
+        """Release the shards that are still held after a stop."""
         with self._changed:
             while self._held:
                 self._held.popitem()[1].release()

@@ -1,4 +1,4 @@
-"""An order as a task for a worker, and the worker's rows as a commit."""
+"""Turns a pending shard into a task for a worker, and the worker's result into a commit."""
 
 import heapq
 import shutil
@@ -18,7 +18,7 @@ from maya_batch.synthesis.task import Task, TaskResult
 
 
 def task_for(shard: PendingShard, opened: OpenedJob) -> Task:
-    """The rows of `shard` that its earlier commit does not already hold."""
+    """The task that makes the rows of `shard` which its earlier commit does not hold."""
     job, state = opened.job, opened.state
     rows, first_attempts = read_span(opened.layout, shard.span), {}
     if base := shard.base:
@@ -64,7 +64,7 @@ def _merge_with_base(
     folder: Path,
     opened: OpenedJob,
 ) -> tuple[Path, StagedShard]:
-    """Stage the new rows together with those of `base` that still stand, in plan order."""
+    """Stage the new rows together with the unchanged ones of `base`, in plan order."""
     places = {row["id"]: place for place, row in enumerate(read_span(opened.layout, shard.span))}
     unchanged = places.keys() - {script.id for script in task.scripts}
     sources = [read_rows(staged_file(folder, kind)) for kind in result.staged.files]
@@ -78,6 +78,6 @@ def _merge_with_base(
 
 def _unchanged_rows(base: Receipt, kind: str, ids: set[str], opened: OpenedJob) -> Iterator[Row]:
     path = opened.ledger.location(base, kind)
-    if error := file_problem(path, base.files[kind]):  # or the damage would get a clean receipt
-        raise MayaBatchError(f"{path}: {error}. Delete it and run again with --redo-missing.")
+    if problem := file_problem(path, base.files[kind]):  # or the damage would get a clean receipt
+        raise MayaBatchError(f"{path}: {problem}. Delete it and run again with --redo-missing.")
     return (row for row in read_rows(path) if row["id"] in ids)

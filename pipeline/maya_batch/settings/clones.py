@@ -53,7 +53,7 @@ def from_tables(tables: Any, folder: Path) -> list[Voice]:
         try:
             voices.append(_from_table(name, table, folder))
         except (ValueError, InputError) as error:
-            raise ValueError(f"has a fault in {quoted(name)}: {error}") from None
+            raise ValueError(f"has an error in {quoted(name)}: {error}") from None
     return voices
 
 

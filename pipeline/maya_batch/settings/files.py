@@ -1,4 +1,4 @@
-"""The small files that settings name."""
+"""Finds and reads the small files that settings name."""
 
 import codecs
 import os

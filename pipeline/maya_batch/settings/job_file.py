@@ -18,7 +18,7 @@ _PREFIXED = re.compile(r"([a-z][\w-]+:)?(.*)", re.DOTALL)
 
 @dataclass
 class JobFile:
-    """What a job file says, with its paths made good from any folder."""
+    """The settings of a job file, with its paths resolved from its folder."""
 
     path: Path
     source: str = ""
@@ -64,7 +64,7 @@ class JobFile:
 
 
 def read_job_file(path: Path) -> JobFile:
-    """Check every key, and report all the faults together."""
+    """Read a job file. Raises `InputError` listing every bad key."""
     text = read_text(path, "job file")
     try:
         document = tomllib.loads(text)

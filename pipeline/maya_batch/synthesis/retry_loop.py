@@ -24,14 +24,14 @@ VERDICT_LAG = 512
 
 @dataclass
 class _PartialRow:
-    """A row in the making."""
+    """The accepted pieces of a row that is not yet complete."""
 
     attempts: dict[int, Attempt] = field(default_factory=dict)
     started: float = math.inf
 
 
 class RetryLoop:
-    """The making of one task's rows. Use it once."""
+    """Makes one task's rows, retrying the pieces that fail. Use it once."""
 
     def __init__(
         self,
@@ -61,7 +61,7 @@ class RetryLoop:
         while self._queue:
             for speech in self._engine.speak(self._queue, tick):
                 self._receive(speech)
-                # The lag falls to nothing at the end, so that the last retries still find company.
+                # The lag falls to nothing at the end, so that the last retries join a batch.
                 self._collect_verdicts(min(VERDICT_LAG, self._unspoken // 2), tick)
             if self._unspoken != len(self._queue):
                 raise RuntimeError("the engine did not answer each of its pieces once")

@@ -32,7 +32,7 @@ class Attempt:
 
     @classmethod
     def of(cls, speech: Speech, verdict: Verdict) -> "Attempt":
-        """Audio that the checks could not measure cannot be stored either, and is dropped."""
+        """Pair speech with its verdict. Audio that could not be measured is dropped."""
         pcm = to_pcm(speech.audio) if verdict.signals else np.zeros(0, np.int16)
         return cls(
             speech.piece,

@@ -17,23 +17,26 @@ from maya_batch.quality.inspector import Inspector, prepare_recognisers
 from maya_batch.synthesis.retry_loop import RetryLoop
 from maya_batch.synthesis.task import Task, TaskError, TaskResult, format_error
 
-_MOST_ENCODERS = 4  # each encodes over 1,000 audio-s/s
+_MAX_ENCODERS = 4  # each encodes over 1,000 audio-s/s
 
 
 class Synthesiser:
-    """Loads a job's model at the first task. Use it from one thread, and close it."""
+    """Runs tasks, loading the model at the first. Use it from one thread, and close it."""
 
     def __init__(self, engine: Engine | None = None) -> None:
         self._engine = engine
         self._inspector: Inspector | None = None
         # The checks are many small array calls: a second thread would only fight for the GIL.
         self._checker = ThreadPoolExecutor(1, "check")
-        self._encoders = ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_ENCODERS), "encode")
+        self._encoders = ThreadPoolExecutor(min(os.cpu_count() or 1, _MAX_ENCODERS), "encode")
         self._writer = ThreadPoolExecutor(1, "write")
         self._writing: list[Future[TaskResult]] = []
 
     def run_task(self, task: Task, folder: Path, tick: Tick) -> Future[TaskResult]:
-        """Return as soon as the engine is free. The rows are staged in `folder` meanwhile."""
+        """Speak `task`, and return once the engine is free.
+
+        Its rows are then staged in `folder`.
+        """
         called = time.perf_counter()
         engine, inspector = self._load(task)
         tick(0.0)
@@ -63,7 +66,7 @@ class Synthesiser:
         return self._writing[0]
 
     def close(self) -> None:
-        """Finish the write in hand and end the threads."""
+        """Finish the current write and end the threads."""
         self._writer.shutdown()
         for pool in (self._checker, self._encoders):
             pool.shutdown(cancel_futures=True)

@@ -6,9 +6,9 @@ from itertools import chain, filterfalse, islice
 import regex
 from sentencex import get_sentence_boundaries
 
-from maya_batch.text.bonds import are_bound
 from maya_batch.text.languages import LANGS
 from maya_batch.text.lexicon import lexicon
+from maya_batch.text.no_break import must_stay_together
 from maya_batch.text.patterns import TAG
 
 _LOOKAHEAD = 128  # past the limit: room for a tag, or for the few words that would be left over
@@ -83,7 +83,7 @@ class Cuts:
         if cut in self._found_unclean or any(start < cut <= end for start, end in self._tags):
             return False
         before, after = self._text[:cut], self._text[cut:].lstrip()
-        if _CLINGS_TO_PREVIOUS.match(after) or are_bound(before, after, self._words):
+        if _CLINGS_TO_PREVIOUS.match(after) or must_stay_together(before, after, self._words):
             self._found_unclean.add(cut)
         return cut not in self._found_unclean
 

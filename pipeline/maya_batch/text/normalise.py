@@ -6,12 +6,12 @@ from maya_batch.text.languages import LANGS
 from maya_batch.text.lexicon import Lexicon, lexicon, rewrite
 from maya_batch.text.numeric import say_numbers
 from maya_batch.text.prompt_syntax import disarm, strip_prompt_syntax
-from maya_batch.text.prose import calm_capitals, expand_abbreviations, mark_pauses
+from maya_batch.text.prose import expand_abbreviations, mark_pauses, title_case_words
 from maya_batch.text.signs import say_operators, say_signs
 
 __all__ = ["disarm", "normalise"]
 
-_MOST_PASSES = 8
+_MAX_PASSES = 8
 
 
 def normalise(text: str, lang: str) -> str:
@@ -23,7 +23,7 @@ def normalise(text: str, lang: str) -> str:
     if lang not in LANGS:
         return " ".join(strip_prompt_syntax(text).split())
     words = lexicon(lang)
-    for _ in range(_MOST_PASSES):  # one rule's output can be work for an earlier rule
+    for _ in range(_MAX_PASSES):  # one rule's output can be work for an earlier rule
         written, text = text, _one_pass(text, words)
         if text == written:
             break
@@ -35,4 +35,4 @@ def _one_pass(text: str, words: Lexicon) -> str:
     text = say_addresses(text, words)
     text = expand_abbreviations(text, words)
     text = say_numbers(say_operators(text, words), words)
-    return mark_pauses(calm_capitals(say_signs(text, words)))
+    return mark_pauses(title_case_words(say_signs(text, words)))

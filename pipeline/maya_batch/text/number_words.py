@@ -1,4 +1,4 @@
-"""Numbers as words, on indic-numtowords with its slips mended."""
+"""Writes numbers as words, with indic-numtowords and corrections to it."""
 
 import unicodedata
 from functools import cache, lru_cache
@@ -11,7 +11,7 @@ NUMBER = r"(?:[1-9][0-9]{0,2}(?:,[0-9]{2,3}){0,7},[0-9]{3}(?![0-9])|[0-9]++)(?:\
 """A written number that `decimal` can say, with Indian, Western or no grouping."""
 
 _CRORE = 10_000_000
-_MOST_DIGITS = 21  # a crore crore crore is more than a listener can follow
+_MAX_DIGITS = 21  # a crore crore crore is more than a listener can follow
 
 
 @lru_cache(maxsize=1 << 15)
@@ -28,7 +28,7 @@ def cardinal(number: int, words: Lexicon) -> str:
 def decimal(written: str, words: Lexicon) -> str:
     """A `NUMBER`: the whole part, then the point and single digits."""
     whole, _, fraction = written.replace(",", "").partition(".")
-    spoken = cardinal(int(whole), words) if len(whole) <= _MOST_DIGITS else spell(whole, words)
+    spoken = cardinal(int(whole), words) if len(whole) <= _MAX_DIGITS else spell(whole, words)
     return f"{spoken} {words.links.point} {spell(fraction, words, ' ')}" if fraction else spoken
 
 
@@ -47,7 +47,7 @@ def year(number: int, words: Lexicon) -> str:
     return f"{rewrite(hundreds, words.before_noun)} {cardinal(rest, words)}" if rest else hundreds
 
 
-def counted(written: str, noun: str, words: Lexicon) -> str:
+def with_noun(written: str, noun: str, words: Lexicon) -> str:
     """A `NUMBER` of something, the two agreeing: "one rupee", "two rupees"."""
     if written != "1":
         return f"{rewrite(decimal(written, words), words.before_noun)} {noun}"

@@ -27,9 +27,9 @@ def expand_abbreviations(text: str, words: Lexicon) -> str:
     return pattern.sub(lambda match: _expansion(match, expansions), text)
 
 
-def calm_capitals(text: str) -> str:
+def title_case_words(text: str) -> str:
     """`text` with PRIYA as Priya, since the model spells out capitals. GST and VIII stay."""
-    return _CAPITALS.sub(_calmed, text) if _CAPITALS_TRIGGER.search(text) else text
+    return _CAPITALS.sub(_title_cased, text) if _CAPITALS_TRIGGER.search(text) else text
 
 
 def mark_pauses(text: str) -> str:
@@ -60,7 +60,7 @@ def _expansion(match: regex.Match[str], expansions: dict[str, str]) -> str:
     return expansions[match["short"]] + (" " if runs_on else "")
 
 
-def _calmed(match: regex.Match[str]) -> str:
+def _title_cased(match: regex.Match[str]) -> str:
     word = match[0]
     is_sayable = sum(map(word.count, "AEIOU")) >= 2 and not _ROMAN_NUMERAL.fullmatch(word)
     return word.capitalize() if is_sayable else word

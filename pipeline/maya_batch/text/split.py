@@ -49,8 +49,8 @@ def split_at_length(text: str, lang: str, limit: int) -> list[str]:
 
 
 def _best_cut(cuts: Cuts) -> int:
-    for candidates, fewest_before, fewest_after in _ATTEMPTS:
+    for candidates, min_before, min_after in _ATTEMPTS:
         for cut in candidates(cuts):
-            if cuts.leaves_words(cut, fewest_before, fewest_after):
+            if cuts.leaves_words(cut, min_before, min_after):
                 return cut
     return cuts.forced()

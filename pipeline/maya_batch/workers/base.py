@@ -1,4 +1,4 @@
-"""What a run needs of the place where its shards are made."""
+"""The interface between a run and the workers that make its shards."""
 
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -14,10 +14,12 @@ POLL_SECONDS = 0.2
 
 
 class Worker(Protocol):
-    """Somewhere that a model runs."""
+    """A place where one model runs tasks."""
 
     def run_task(self, task: Task, folder: Path, tick: Tick) -> Future[TaskResult]:
-        """Return once the worker can take another task; the future ends when `folder` is staged.
+        """Run `task`.
+
+        Return once the worker can take another task; the future ends when `folder` is staged.
 
         Either may raise `TaskError`, after which the worker can try again. `tick` is called from
         the caller's thread several times a second, and may raise to abandon the task.
@@ -34,9 +36,9 @@ class Workers(Protocol):
         """Call `loop` for each worker, side by side, and wait for them all. It does not raise."""
 
     def close(self) -> None:
-        """Let the workers go."""
+        """Stop the workers, or disconnect from them."""
 
 
 def stall_message(seconds: float) -> str:
-    """What is said of a worker whose heartbeat has stopped."""
+    """The error text for a worker whose heartbeat has stopped."""
     return f"stalled: no progress for {seconds:g} s (--stall-seconds)"

@@ -78,7 +78,7 @@ def _handle(reply: _Reply, synthesiser: Synthesiser, name: str, arguments: tuple
 
 
 def _die_with_parent() -> None:
-    """Standard input is a pipe that only the parent holds open, so it ends when the parent does."""
+    """Exit when standard input ends: it is a pipe that only the parent holds open."""
 
     def wait_for_its_end() -> None:
         os.read(0, 1)

@@ -1,4 +1,4 @@
-"""Shards on a Dask cluster. Dask places them, and moves them when a worker is lost."""
+"""Runs tasks on a Dask cluster. Dask places them, and moves them when a worker is lost."""
 
 import functools
 import threading
@@ -32,7 +32,7 @@ class DaskWorkers:
         self._client: Any = None
 
     def prepare(self, job: Job) -> Setup:
-        """Asks a worker, as the coordinator may have no GPU, or no MLX at all."""
+        """Prepare the models on a worker, as this machine may have no GPU, or no MLX at all."""
         self._client = self._client or _connect(self._address)
         if not self._client.nthreads():
             self._say(f"Waiting for a worker to join {self._address}.")
@@ -46,7 +46,7 @@ class DaskWorkers:
         return setup
 
     def drive(self, loop: Callable[[Worker], None]) -> None:
-        """Keep Dask supplied without holding the whole plan: add lanes as workers join."""
+        """Run two loops for each worker, adding more as workers join."""
         loops: list[threading.Thread] = []
         while all(thread.is_alive() for thread in loops):
             while len(loops) < _TASKS_PER_WORKER * self._size():
@@ -73,7 +73,7 @@ class DaskWorkers:
     def _size(self) -> int:
         try:
             return max(1, len(self._client.nthreads()))
-        except Exception:  # the scheduler is out of reach, which the lanes will report
+        except Exception:  # the scheduler is out of reach, which the loops will report
             return 1
 
     def _call(self, function: Callable[[Any], Any], argument: Any, tick: Tick) -> Any:

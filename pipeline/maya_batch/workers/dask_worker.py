@@ -36,7 +36,7 @@ def run_task(task: Task) -> tuple[TaskResult, dict[str, bytes]]:
 
 
 class _EngineThread:
-    """Dask calls from many threads, and an engine belongs to the one that loaded it."""
+    """Runs every task on one thread: Dask calls from many, and an engine belongs to one."""
 
     def __init__(self) -> None:
         self.thread = ThreadPoolExecutor(1, "engine")
@@ -44,7 +44,10 @@ class _EngineThread:
         self._loaded_for: Any = None
 
     def run_task(self, task: Task, folder: Path) -> Future[TaskResult]:
-        """End the process if the engine stalls: Dask then restarts it and moves the task."""
+        """Run `task`.
+
+        If the engine stalls, end the process: Dask restarts it and moves the task.
+        """
         heartbeat, silence, speaking = threading.Event(), 0.0, False
         spoken = self.thread.submit(self._run_on_thread, task, folder, heartbeat)
         while wait([spoken], POLL_SECONDS).not_done:

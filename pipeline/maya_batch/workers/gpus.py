@@ -1,4 +1,4 @@
-"""Which GPUs local workers can be given."""
+"""Finds the GPUs that local workers can be given."""
 
 import math
 import os

@@ -9,7 +9,7 @@ from maya_batch.workers.base import Worker
 
 
 class InlineWorker:
-    """Nothing watches over it, so an engine that crashes or hangs takes the caller along."""
+    """Runs tasks on the calling thread. An engine that crashes or hangs takes the caller along."""
 
     def __init__(self, engine: Engine) -> None:
         self._setup = engine.setup

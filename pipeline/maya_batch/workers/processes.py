@@ -1,4 +1,4 @@
-"""Local worker processes. A model that crashes or hangs costs a process, never the run."""
+"""Runs tasks in child processes, so that a model that crashes or hangs never ends the run."""
 
 import itertools
 import json
@@ -38,7 +38,7 @@ serve(int(sys.argv[2]))
 
 
 class ProcessWorkers:
-    """`--workers N`, dealt out over the GPUs."""
+    """The processes of `--workers N`, spread over the GPUs."""
 
     def __init__(self, job: Job, say: Callable[[str], None]) -> None:
         self._say = say
@@ -63,7 +63,7 @@ class ProcessWorkers:
 
 
 class ProcessWorker:
-    """One worker: a process, replaced by a fresh one after any fault."""
+    """One worker: a process, replaced by a fresh one after any `TaskError`."""
 
     def __init__(self, gpu: str | None) -> None:
         self._gpu = gpu
@@ -102,6 +102,8 @@ class ProcessWorker:
 
 @dataclass
 class _Call:
+    """A request to a child process, and what it has answered so far."""
+
     ticks: deque[float] = field(default_factory=deque)
     free: threading.Event = field(default_factory=threading.Event)
     outcome: Future[Any] = field(default_factory=Future)

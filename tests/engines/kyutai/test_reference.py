@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from maya_batch.engines import kyutai
 from maya_batch.engines.base import EngineOptions, Piece, Sampling, Voice
-from maya_batch.engines.kyutai.reader import Reader, Spelling
+from maya_batch.engines.kyutai.word_feeder import TokenisedWord, WordFeeder
 
 REASON = "needs: pip install --no-deps moshi-mlx sphn"
 tts = pytest.importorskip("moshi_mlx.models.tts", reason=REASON)
@@ -76,7 +76,7 @@ def test_greedy_codes_and_word_times_equal_the_reference(kyutai_folder, expected
 def test_the_reader_feeds_what_the_reference_state_machine_feeds(words, wishes):
     machine = tts.StateMachine(tts.TokenIds(card=100), second_stream_ahead=2, max_padding=8)
     state = machine.new_state([tts.Entry(tokens, "word", len(tokens)) for tokens in words])
-    reader = Reader([Spelling("word", tokens) for tokens in words], words_ahead=2)
+    reader = WordFeeder([TokenisedWord("word", tokens) for tokens in words], words_ahead=2)
     for step in range(100):
         wish = wishes[step % len(wishes)]
         both, _ = machine.process(step, state, 0 if wish else 3)

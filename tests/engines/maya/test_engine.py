@@ -47,7 +47,7 @@ def test_a_snapshot_hit_equals_a_miss(release, codec):
 def test_200_cloned_voices_compute_each_prefix_once_in_a_small_cache(release, codec, tmp_path):
     engine = load_engine(release, codec, batch_size=50)
     snapshots = engine.generator.snapshots
-    snapshots.most_positions = 300  # room for about 20 of them
+    snapshots.max_positions = 300  # room for about 20 of them
     clips = (
         write_reference(
             tmp_path / f"{n}.wav", hum(0.5, 24000, 90 + n), 24000, text="Hi.", lang="en"

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from maya_batch.engines.bounds import Refusal
-from maya_batch.engines.maya.cache import Run
+from maya_batch.engines.maya.cache import Segment
 from maya_batch.engines.maya.proof import negative_log_likelihood
 from tests.support import synthetic_release
 from tests.support.maya import GOLDEN, by_name, golden, host, load_engine, model_of, speaker_of
@@ -30,10 +30,12 @@ def teacher_force(engine, cases):
     cache = model.cache
     embeds = [embed(model, prompt_for(engine, case)) for case in cases]
     lengths = np.array([len(x) for x in embeds], np.int32)
-    cache.arrange((lengths + 6).tolist(), len(cases), 10**6)
-    assert all(cache.claim(seat, length + 6) for seat, length in enumerate(lengths.tolist()))
-    runs = [Run(seat, 0, length) for seat, length in enumerate(lengths.tolist())]
-    packed = model.backbone(mx.concatenate(embeds), cache.prefilling(runs, int(lengths.sum())))
+    cache.reset((lengths + 6).tolist(), len(cases), 10**6)
+    assert all(cache.allocate(seat, length + 6) for seat, length in enumerate(lengths.tolist()))
+    runs = [Segment(seat, 0, length) for seat, length in enumerate(lengths.tolist())]
+    packed = model.backbone(
+        mx.concatenate(embeds), cache.prefill_attention(runs, int(lengths.sum()))
+    )
     cache.commit(packed)
     prompt_hidden = mx.split(packed, np.cumsum(lengths)[:-1].tolist()) if cases[1:] else [packed]
 
@@ -41,7 +43,7 @@ def teacher_force(engine, cases):
     states = [mx.stack([hidden[-1] for hidden in prompt_hidden])]
     for step, frames in enumerate(codes):
         places, span = cache.places(lengths + step)
-        attend = cache.stepping(mx.array(places.copy()), mx.array(lengths + step), span)
+        attend = cache.step_attention(mx.array(places.copy()), mx.array(lengths + step), span)
         states.append(model.backbone(model.embeddings.frames(frames), attend))
         cache.commit(states[-1])
     return list(zip(embeds, prompt_hidden, mx.stack(states, axis=1), strict=True))

@@ -7,7 +7,7 @@ import pytest
 from maya_batch.engines.bounds import Refusal
 from maya_batch.engines.maya import guards
 from maya_batch.engines.maya.budget import budget_for
-from maya_batch.engines.maya.sampling import Knobs, cb0_scores, draw_cb0
+from maya_batch.engines.maya.sampling import SamplingParams, cb0_scores, draw_cb0
 from maya_batch.text import length
 from tests.support.maya import by_name, golden
 
@@ -80,10 +80,12 @@ def play(cases, seats):
             step = int(state.state["frames"][seat])
             logits[seat, [case["cb0"][step], 2048]] = 10, case["end_logit"]
             boosted += [step] * bool(bias[seat])
-        k, occupied = Knobs(), np.array(sorted(playing))
-        knobs = (mx.full(seats, v) for v in (k.temperature, k.top_k, k.top_p, k.repetition_penalty))
+        k, occupied = SamplingParams(), np.array(sorted(playing))
+        params = (
+            mx.full(seats, v) for v in (k.temperature, k.top_k, k.top_p, k.repetition_penalty)
+        )
         penalised = mx.array(state.penalised(seats).T.copy())
-        scores = cb0_scores(mx.array(logits), *knobs, penalised, mx.array(bias))
+        scores = cb0_scores(mx.array(logits), *params, penalised, mx.array(bias))
         verdicts = (np.array(v)[occupied] for v in draw_cb0(scores, mx.zeros(seats, mx.uint32)))
         for seat, outcome in zip(occupied, state.advance(occupied, *verdicts), strict=True):
             if outcome != guards.GOING:

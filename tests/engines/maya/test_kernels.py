@@ -4,7 +4,7 @@ import mlx.core as mx
 import numpy as np
 import pytest
 
-from maya_batch.engines.maya.cache import RowCache, Run
+from maya_batch.engines.maya.cache import RowCache, Segment
 from maya_batch.engines.maya.geometry import Geometry
 from maya_batch.engines.maya.kernels import pool
 from maya_batch.engines.maya.kernels.background import BackgroundDecoder
@@ -128,21 +128,21 @@ def test_the_pool_attends_as_rows_do(geometry, dtype):
     def step(cache):
         positions = np.array([300, 40, 41, 1], np.int32)
         places, span = cache.places(positions)
-        return cache.stepping(mx.array(places.copy()), mx.array(positions), span)
+        return cache.step_attention(mx.array(places.copy()), mx.array(positions), span)
 
     norms = [1 + noise(geometry.head_dim, dtype=dtype) / 5 for _ in "qk"]
     caches = [pool.PoolCache(geometry, dtype), RowCache(geometry, mx.float32)]
     for cache in caches:
-        cache.arrange([320] * 5, 5, 10**4)
-        assert all(cache.claim(seat, 320) for seat in (0, 1, 2, 4))
+        cache.reset([320] * 5, 5, 10**4)
+        assert all(cache.allocate(seat, 320) for seat in (0, 1, 2, 4))
     padded = qkv(301)[mx.minimum(mx.arange(384), 300)]
-    same(lambda cache: cache.prefilling([Run(0, 0, 300), Run(4, 0, 1)], 384), padded)
+    same(lambda cache: cache.prefill_attention([Segment(0, 0, 300), Segment(4, 0, 1)], 384), padded)
     for cache in caches:
         snapshot = cache.snapshot(0, 40)
         cache.commit(snapshot)
         cache.restore([1, 2], [snapshot, snapshot])
         cache.move(4, 3)
-    same(lambda cache: cache.prefilling([Run(2, 40, 1)], 1), qkv(1))
+    same(lambda cache: cache.prefill_attention([Segment(2, 40, 1)], 1), qkv(1))
     same(step, qkv(4))
 
 
@@ -170,21 +170,21 @@ def test_shapes_that_no_kernel_takes_fall_back_on_plain_ops():
     for name, args in calls.items():
         ours, twin = getattr(KernelOps(), name)(*args), getattr(Ops(), name)(*args)
         np.testing.assert_array_equal(np.array(ours), np.array(twin), err_msg=name)
-    assert pool.takes(Geometry())
-    assert not pool.takes(Geometry(head_dim=96))
+    assert pool.supports(Geometry())
+    assert not pool.supports(Geometry(head_dim=96))
 
 
 def test_free_spans_never_overlap_and_join_up_again():
-    rng, free, held = np.random.default_rng(0), pool.FreeSpans(1, 1001), {}
+    rng, spans, held = np.random.default_rng(0), pool.FreeSpans(1, 1001), {}
     for _ in range(2000):
         length = int(rng.integers(1, 120))
-        if (start := free.take(length)) is not None:
+        if (start := spans.take(length)) is not None:
             assert 1 <= start <= 1001 - length
             assert all(start + length <= at or at + size <= start for at, size in held.items())
             held[start] = length
         else:
             at = int(rng.choice(list(held)))
-            free.give(at, held.pop(at))
+            spans.free(at, held.pop(at))
     for at, size in held.items():
-        free.give(at, size)
-    assert free.take(1000) == 1
+        spans.free(at, size)
+    assert spans.take(1000) == 1

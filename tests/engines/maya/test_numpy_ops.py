@@ -68,7 +68,7 @@ def test_a_step_attends_to_each_seats_own_positions():
     results = []
     for cache in (NumpyCache(g, mx.float32), RowCache(g, mx.float32)):
         cache.arrays[:] = [mx.array(array) for array in filling]
-        attended = cache.stepping(mx.arange(4), positions, 128)(1, qkv, *norms)
+        attended = cache.step_attention(mx.arange(4), positions, 128)(1, qkv, *norms)
         results.append([attended, *cache.arrays])
     for ours, twin in zip(*results, strict=True):
         assert_close(ours, twin)

@@ -128,7 +128,7 @@ def test_the_hub_is_asked_for_the_pinned_revision_only_while_a_file_is_lacking(f
     assert len(downloads) == 2
 
 
-def test_a_failed_download_gives_its_reason_and_the_ways_on(monkeypatch):
+def test_a_failed_download_gives_its_reason_and_the_options(monkeypatch):
     def refuse(*args, **kwargs):
         raise OSError("403 Forbidden")
 

@@ -10,7 +10,7 @@ from maya_batch.engines import draws
 from maya_batch.engines.base import Sampling
 from maya_batch.engines.maya import loading
 from maya_batch.engines.maya.budget import budget_for
-from maya_batch.engines.maya.model import Model
+from maya_batch.engines.maya.model import MayaModel
 from maya_batch.engines.maya.ops import Ops
 from tests.support.maya import as_on_a_mac, by_name, golden, load_engine, piece, speak
 
@@ -64,7 +64,7 @@ def test_in_a_mixed_batch_with_seats_reused(noiseless):
 
 def test_compiled_steps_on_padded_shapes_as_a_mac_runs_them(noiseless, monkeypatch):
     def compiled_model(weights, geometry, audio_token, ops, compiled):
-        return Model(weights, geometry, audio_token, Ops(), compiled=True)
+        return MayaModel(weights, geometry, audio_token, Ops(), compiled=True)
 
     real_generator = loading.Generator
 
@@ -72,6 +72,6 @@ def test_compiled_steps_on_padded_shapes_as_a_mac_runs_them(noiseless, monkeypat
         metal = dataclasses.replace(sizing.backend, kind="metal")
         return real_generator(model, dataclasses.replace(sizing, backend=metal), snapshots)
 
-    monkeypatch.setattr(loading, "Model", compiled_model)
+    monkeypatch.setattr(loading, "MayaModel", compiled_model)
     monkeypatch.setattr(loading, "Generator", on_metal)
     check(noiseless(batch_size=4), ROLLOUTS[::3])

@@ -2,14 +2,14 @@ from types import SimpleNamespace
 
 from maya_batch.engines.maya.budget import Budget
 from maya_batch.engines.maya.prompt import Prompt
-from maya_batch.engines.maya.scheduler import Request, Seating, Waiting
+from maya_batch.engines.maya.scheduler import Request, RequestQueue, SeatTable
 from maya_batch.engines.maya.voices import PLAIN
 
-ROOMY = SimpleNamespace(claim=lambda seat, positions: True, release=lambda seat: None)
+ROOMY = SimpleNamespace(allocate=lambda seat, positions: True, free_seat=lambda seat: None)
 
 
 def queue(*lengths):
-    waiting = Waiting(snapshot_positions=100)
+    waiting = RequestQueue(snapshot_positions=100)
     for length in lengths:
         waiting.add(Request(None, Prompt(PLAIN, (1,), []), Budget(length, 2 * length, "cap", ())))
     return waiting
@@ -20,7 +20,7 @@ def lengths(admitted):
 
 
 def test_the_longest_go_first_and_freed_seats_are_refilled_in_groups():
-    waiting, seating = queue(1, 5, 7, 2, 6, 3), Seating(3, ROOMY)
+    waiting, seating = queue(1, 5, 7, 2, 6, 3), SeatTable(3, ROOMY)
     assert lengths(seating.admit(waiting, 2)) == [(0, 7), (1, 6), (2, 5)]
     seating.retire(2)
     assert not seating.admit(waiting, 2)
@@ -31,12 +31,12 @@ def test_the_longest_go_first_and_freed_seats_are_refilled_in_groups():
 
 
 def test_a_piece_with_no_room_is_not_overtaken():
-    tight = SimpleNamespace(claim=lambda seat, positions: seat == 0 or positions < 10)
-    assert lengths(Seating(3, tight).admit(queue(1, 8, 9), 1)) == [(0, 9)]
+    tight = SimpleNamespace(allocate=lambda seat, positions: seat == 0 or positions < 10)
+    assert lengths(SeatTable(3, tight).admit(queue(1, 8, 9), 1)) == [(0, 9)]
 
 
 def test_narrowing_moves_only_the_pieces_beyond_the_new_width():
-    seating = Seating(5, ROOMY)
+    seating = SeatTable(5, ROOMY)
     seating.admit(queue(5, 4, 3, 2, 1), 1)
     for seat in (0, 2, 3):
         seating.retire(seat)

@@ -8,7 +8,7 @@ from safetensors.numpy import load_file, save_file
 
 from maya_batch.engines.mimi import FRAME_SAMPLES, codec_revision, fetch_codec
 from maya_batch.engines.mimi.codec import Mimi
-from maya_batch.engines.mimi.layout import Config, tensor_shapes
+from maya_batch.engines.mimi.layout import MimiConfig, tensor_shapes
 from maya_batch.errors import ModelError
 from tests.support.synthetic_mimi import error_of_peak, random_codes, write_mimi
 
@@ -28,7 +28,7 @@ def small(codec):
 
 @pytest.fixture(scope="module")
 def real(tmp_path_factory):
-    folder = write_mimi(tmp_path_factory.mktemp("real"), Config())
+    folder = write_mimi(tmp_path_factory.mktemp("real"), MimiConfig())
     yield with_reference(folder)
     shutil.rmtree(folder)
 
@@ -77,7 +77,7 @@ def test_encoding_matches_transformers(request, size, samples):
 
 
 def test_the_default_sizes_are_those_of_the_official_file():
-    shapes = tensor_shapes(Config()).values()
+    shapes = tensor_shapes(MimiConfig()).values()
     assert (len(shapes), sum(map(np.prod, shapes))) == (350, 96_151_393)
 
 

@@ -10,7 +10,7 @@ from maya_batch.engines.base import Piece, Speech, Voice
 from maya_batch.errors import InputError, ModelError
 from maya_batch.job import Job
 from maya_batch.quality.asr import loading
-from maya_batch.quality.asr.base import Clip
+from maya_batch.quality.asr.base import AsrInput
 from maya_batch.quality.asr.ctc import CtcRecogniser
 from maya_batch.quality.inspector import Inspector, prepare_recognisers
 from tests.support.recognisers import DEVANAGARI, LATIN, torch, transformers, write_ctc
@@ -55,7 +55,7 @@ def test_a_batch_is_heard_like_single_clips(tmp_path):
     sizes = []
     model.register_forward_hook(lambda module, inputs, output: sizes.append(len(output.logits)))
     audio = speeches()[0].audio
-    clips = [Clip(audio[:size], "to be", "en") for size in (28_800, 9_600, 32_000, 30_400)]
+    clips = [AsrInput(audio[:size], "to be", "en") for size in (28_800, 9_600, 32_000, 30_400)]
     batched, single = (
         CtcRecogniser(model, processor.feature_extractor, processor.tokenizer, seconds).transcribe(
             clips, "en"

@@ -12,14 +12,14 @@ CHECKPOINT_FILE = "embedding_model.ckpt"
 def fetch_speaker_encoder(source: str | None) -> hub.ModelFiles:
     """The ECAPA network in `source`, a folder or hub id; by default the pinned official one."""
     source = source or DEFAULT_SPEAKER_ENCODER
-    ways_on = (
+    advice = (
         f"Give --speaker-encoder a folder that holds {CHECKPOINT_FILE} from "
         f"{DEFAULT_SPEAKER_ENCODER}, or clone in the mode icl, which needs no speaker encoder."
     )
     revision = SPEAKER_ENCODER_REVISION if source == DEFAULT_SPEAKER_ENCODER else None
-    files = hub.fetch(source, [CHECKPOINT_FILE], revision=revision, ways_on=ways_on)
+    files = hub.fetch(source, [CHECKPOINT_FILE], revision=revision, advice=advice)
     if not (files.folder / CHECKPOINT_FILE).is_file():
-        raise ModelError(f"{source}: this speaker encoder has no {CHECKPOINT_FILE}. {ways_on}")
+        raise ModelError(f"{source}: this speaker encoder has no {CHECKPOINT_FILE}. {advice}")
     return files
 
 

@@ -34,7 +34,7 @@ def read_clip(reference: Reference) -> NDArray[np.float32]:
 
 
 def resample(audio: NDArray[np.float32], rate: int, new_rate: int) -> NDArray[np.float32]:
-    """With SciPy's default polyphase filter, as the official engine does."""
+    """Resample with SciPy's default polyphase filter, as the official engine does."""
     if rate == new_rate:
         return audio
     from scipy.signal import resample_poly  # takes most of a second to import
@@ -43,7 +43,7 @@ def resample(audio: NDArray[np.float32], rate: int, new_rate: int) -> NDArray[np
 
 
 def _read_mono(file: soundfile.SoundFile) -> NDArray[np.float32]:
-    """Stops just past the longest length allowed, whatever the header claims."""
+    """Read as mono, stopping just past the longest length allowed, whatever the header claims."""
     channels = file.read(int(MAX_SECONDS * file.samplerate) + 1, dtype="float32", always_2d=True)
     with np.errstate(invalid="ignore", over="ignore"):  # refused later, with the clip's name
         return np.asarray(channels.mean(axis=1))

@@ -21,7 +21,7 @@ _NORM_EPS = 1e-5
 
 
 class Ecapa:
-    """Works on one clip at a time, as [windows, channels] in float32."""
+    """The speaker encoder. Works on one clip at a time, as [windows, channels] in float32."""
 
     def __init__(self, tensors: StateDict) -> None:
         # Transposed, a convolution's weight is [kernel, inputs, outputs].

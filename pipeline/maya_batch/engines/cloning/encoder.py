@@ -34,7 +34,7 @@ class ReferenceEncoder:
 
     @classmethod
     def random(cls, mimi: Mimi, seed: int) -> Self:
-        """With a random speaker network at the real sizes. It neither fetches nor keeps files."""
+        """An encoder with a random speaker network at the real sizes. It keeps no files."""
         encoder = cls(mimi, "random")
         encoder._cache = ArrayCache(None)
         encoder._speaker_revision = "random"
@@ -64,7 +64,10 @@ class ReferenceEncoder:
         reference: Reference,
         compute: Callable[[NDArray[np.float32]], NDArray[Any]],
     ) -> NDArray[Any]:
-        """Devices round differently, and a shared cache must not change what a machine makes."""
+        """Compute or look up a clip's encoding.
+
+        The key names the device, as devices round apart.
+        """
         device = backend.start()
         key = f"{network} {device.kind} {device.name} {reference.sha256}"
         return self._cache.get(key, lambda: compute(read_clip(reference)))

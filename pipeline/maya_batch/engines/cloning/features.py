@@ -22,7 +22,7 @@ def log_mel(audio: NDArray[np.float32]) -> NDArray[np.float32]:
 
 
 def _filters() -> NDArray[np.float64]:
-    """[bins, bands]. Unlike the usual mel filters, each triangle is symmetric in hertz."""
+    """The mel filters, [bins, bands]. Unusually, each triangle is symmetric in hertz."""
     points = 700 * (np.geomspace(1, 1 + SAMPLE_RATE / 2 / 700, BANDS + 2) - 1)
     centres, half_widths = points[1:-1], np.diff(points)[:-1]
     hertz = np.fft.rfftfreq(_WINDOW, 1 / SAMPLE_RATE)[:, None]

@@ -90,7 +90,7 @@ def _read_zip(file: IO[bytes]) -> StateDict:
 
 
 def _read_legacy(file: IO[bytes]) -> StateDict:
-    """Five pickles in a row, and then each storage after a count of its values."""
+    """Read the older format: five pickles, then each storage after a count of its values."""
     magic, _version, _platform = (_Unpickler(file).load() for _ in range(3))
     if magic != _LEGACY_MAGIC:
         raise ValueError("it was not written by torch.save")

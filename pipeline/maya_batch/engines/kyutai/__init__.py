@@ -5,7 +5,7 @@ from importlib.util import find_spec
 from maya_batch.engines import backend, memory, mimi
 from maya_batch.engines.base import Engine, EngineOptions, ModelInfo, Setup
 from maya_batch.engines.kyutai.checkpoint import Checkpoint, open_checkpoint, source_of
-from maya_batch.engines.kyutai.config import Config
+from maya_batch.engines.kyutai.config import KyutaiConfig
 from maya_batch.engines.kyutai.voices import VOICES
 from maya_batch.engines.precision import PRECISIONS, choose_precision, value_bytes
 from maya_batch.errors import InputError, ModelError
@@ -18,7 +18,7 @@ LICENCE = (
 
 _BYTES_PER_WEIGHT = {"fp32": 4.0, "bf16": 2.0, "8bit": 1.25}  # 8bit leaves embeddings in bf16
 _WORKING_BYTES = 2 * memory.GB  # the codec, its decoding and MLX's cache
-_MOST_SEATS = {"cuda": 128, "metal": 32, "cpu": 8}
+_MAX_SEATS = {"cuda": 128, "metal": 32, "cpu": 8}
 _SHARD_SECONDS_PER_SEAT = {"cuda": 60.0, "metal": 40.0, "cpu": 10.0}
 
 
@@ -49,7 +49,7 @@ def load(options: EngineOptions) -> Engine:
 
     usable = memory.usable_bytes(backend.start(), options.memory_gb, options.spare_gb)
     memory.limit(usable, _WORKING_BYTES // 4)
-    with memory.explained(setup.batch_size):
+    with memory.explaining_out_of_memory(setup.batch_size):
         return KyutaiEngine(setup, checkpoint)
 
 
@@ -67,7 +67,7 @@ def _prepare(options: EngineOptions) -> tuple[Setup, Checkpoint]:
     precision = choose_precision(options.precision, device)
     usable = memory.usable_bytes(device, options.memory_gb, options.spare_gb)
     fitting = _fitting_seats(checkpoint.config, precision, usable, options.memory_gb)
-    seats = options.batch_size or min(fitting, _MOST_SEATS[device.kind])
+    seats = options.batch_size or min(fitting, _MAX_SEATS[device.kind])
     setup = Setup(
         revisions={"model": checkpoint.revision},
         device=device.name,
@@ -81,7 +81,7 @@ def _prepare(options: EngineOptions) -> tuple[Setup, Checkpoint]:
 
 
 def _fitting_seats(
-    config: Config, precision: str, usable_bytes: int, memory_gb: float | None
+    config: KyutaiConfig, precision: str, usable_bytes: int, memory_gb: float | None
 ) -> int:
     fixed = config.weight_count * _BYTES_PER_WEIGHT[precision] + _WORKING_BYTES
     seat = config.cache_values_per_seat * value_bytes(precision)

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 
 import mlx.core as mx
 
-from maya_batch.engines.kyutai.config import CONDITIONERS, VOICE_FRAMES, Config
+from maya_batch.engines.kyutai.config import CONDITIONERS, VOICE_FRAMES, KyutaiConfig
 from maya_batch.engines.kyutai.layers import KyutaiWeights, attend, look_up, split_heads
 from maya_batch.engines.layers import attention_span
 
 
 @dataclass
 class LayerCache:
-    """Each is [seats, heads, positions, head width]."""
+    """One layer's keys and values, each [seats, heads, positions, head width]."""
 
     keys: mx.array
     values: mx.array
@@ -20,10 +20,10 @@ class LayerCache:
     voice_values: mx.array
 
 
-class Cache:
-    """What each seat has heard: a ring of its last `context` steps, and its voice."""
+class KyutaiCache:
+    """Each seat's keys and values: a ring of its last `context` steps, and its voice."""
 
-    def __init__(self, config: Config, seats: int, dtype: mx.Dtype) -> None:
+    def __init__(self, config: KyutaiConfig, seats: int, dtype: mx.Dtype) -> None:
         stack, voice = config.backbone, config.speakers * VOICE_FRAMES
 
         def buffer(positions: int) -> mx.array:
@@ -45,15 +45,15 @@ class Cache:
         mx.eval(buffers)
 
 
-class Backbone:
+class KyutaiBackbone:
     """Turns the last step's text and codes into a state for the depth transformer."""
 
-    def __init__(self, config: Config, weights: KyutaiWeights) -> None:
+    def __init__(self, config: KyutaiConfig, weights: KyutaiWeights) -> None:
         self._config = config
         self._text_emb = weights.text_embedding("text_emb")
         self._emb = [weights.take(f"emb.{q}.weight") for q in range(config.codebooks)]
         self._blocks = [
-            _Block(config, weights, f"transformer.layers.{i}")
+            _BackboneBlock(config, weights, f"transformer.layers.{i}")
             for i in range(config.backbone.layers)
         ]
         self._out_norm = weights.rms_norm("out_norm")
@@ -64,7 +64,7 @@ class Backbone:
         self._voice_proj = weights.take(f"{CONDITIONERS}.speaker_wavs.output_proj.weight")
         self._no_voice = weights.take(f"{CONDITIONERS}.speaker_wavs.learnt_padding")[0]
 
-    def set_voice(self, cache: Cache, seat: int, embedding: mx.array) -> None:
+    def set_voice(self, cache: KyutaiCache, seat: int, embedding: mx.array) -> None:
         """Give a seat its voice, [1, voice width, frames].
 
         The model can voice a dialogue, so it also attends to the places of the absent speakers.
@@ -84,9 +84,9 @@ class Backbone:
         codes: mx.array,
         guidance: mx.array,
         steps: Sequence[int],
-        cache: Cache,
+        cache: KyutaiCache,
     ) -> mx.array:
-        """Advance the first `len(steps)` seats. `guidance` indexes `Config.guidance.values`."""
+        """Advance the first `len(steps)` seats. `guidance` indexes `config.guidance.values`."""
         x = self._text_emb(text)
         for table, column in zip(self._emb, mx.unstack(codes, axis=1), strict=True):
             x = x + look_up(table, column)
@@ -100,8 +100,8 @@ class Backbone:
         return self._out_norm(x)
 
 
-class _Block:
-    def __init__(self, config: Config, weights: KyutaiWeights, name: str) -> None:
+class _BackboneBlock:
+    def __init__(self, config: KyutaiConfig, weights: KyutaiWeights, name: str) -> None:
         self._heads, self._rope_base = config.backbone.heads, config.rope_base
         self._norm1 = weights.rms_norm(f"{name}.norm1")
         self._qkv = weights.project(weights.take(f"{name}.self_attn.in_proj_weight"))

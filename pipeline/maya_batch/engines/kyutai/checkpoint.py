@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from maya_batch.engines import hub
-from maya_batch.engines.kyutai.config import Config, read_config
+from maya_batch.engines.kyutai.config import KyutaiConfig, read_config
 from maya_batch.engines.tensors import check_tensors, read_header
 from maya_batch.errors import InputError, ModelError
 
 _CONFIG = "config.json"
-_WAYS_ON = "Check the name and the network, or give a folder that holds the model: kyutai:FOLDER"
+_ADVICE = "Check the name and the network, or give a folder that holds the model: kyutai:FOLDER"
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Checkpoint:
     """The files of a model whose tensors fit its config."""
 
     folder: Path
-    config: Config
+    config: KyutaiConfig
     revision: str
     weights: Path
     codec: Path
@@ -37,11 +37,11 @@ def source_of(model: str) -> str:
 def open_checkpoint(model: str) -> Checkpoint:
     """Fetch the config first, so that a model of another design is refused before its weights."""
     source = source_of(model)
-    first = hub.fetch(source, [_CONFIG], ways_on=_WAYS_ON)
+    first = hub.fetch(source, [_CONFIG], advice=_ADVICE)
     config = read_config(first.folder / _CONFIG)
     names = (_CONFIG, *config.file_names)
     patterns = [glob.escape(name) for name in names]
-    files = hub.fetch(source, patterns, revision=first.commit, ways_on=_WAYS_ON)
+    files = hub.fetch(source, patterns, revision=first.commit, advice=_ADVICE)
     paths = [files.folder / name for name in names]
     for path in paths:
         if not path.is_file():

@@ -35,7 +35,10 @@ class Stack:
 
     @property
     def gate_width(self) -> int:
-        """Moshi shrinks the gated layer to about the weights of an ungated one."""
+        """The gated layer's width.
+
+        Moshi shrinks the gated layer to about the weights of an ungated one.
+        """
         if self.feedforward == 4 * self.width:
             return 21 * self.width // 8
         return 2 * self.feedforward // 3
@@ -56,7 +59,7 @@ class Choices:
 
 
 @dataclass(frozen=True)
-class Config:
+class KyutaiConfig:
     """A model of the design of `kyutai/tts-1.6b-en_fr`, at any size."""
 
     backbone: Stack
@@ -145,7 +148,7 @@ class Config:
         return shapes
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path) -> KyutaiConfig:
     """Read `config.json`, refusing the Moshi models that this engine cannot run."""
     data = read_json(path)
     try:
@@ -161,11 +164,11 @@ def read_config(path: Path) -> Config:
         ) from error
 
 
-def _config(data: dict[str, Any]) -> Config:
+def _config(data: dict[str, Any]) -> KyutaiConfig:
     tts, conditioners, model_id = data["tts_config"], data["conditioners"], data["model_id"]
     audio_delay = round(tts["audio_delay"] / FRAME_SECONDS)
     feedforward = int(data["hidden_scale"] * data["dim"])
-    return Config(
+    return KyutaiConfig(
         backbone=Stack(data["dim"], data["num_heads"], data["num_layers"], feedforward),
         context=data["context"],
         rope_base=float(data["max_period"]),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import mlx.core as mx
 
-from maya_batch.engines.kyutai.config import Config
+from maya_batch.engines.kyutai.config import KyutaiConfig
 from maya_batch.engines.kyutai.layers import KyutaiWeights, attend, split_heads
 from maya_batch.engines.layers import Layer
 
@@ -12,17 +12,20 @@ Past = tuple[mx.array, mx.array] | None
 """A block's keys and values for the earlier codebooks of this step."""
 
 
-class Depth:
-    """The first codebooks have weights of their own; later ones share theirs in groups."""
+class DepFormer:
+    """Draws a step's codes.
 
-    def __init__(self, config: Config, weights: KyutaiWeights) -> None:
+    The first codebooks have weights of their own; later ones share theirs in groups.
+    """
+
+    def __init__(self, config: KyutaiConfig, weights: KyutaiWeights) -> None:
         self._groups = config.depth_groups
         groups = range(max(self._groups) + 1)
         self._text_emb = weights.text_embedding("depformer_text_emb")
         self._emb = [_low_rank(weights, f"depformer_emb.{q}") for q in range(config.codebooks - 1)]
         self._inputs = [weights.project(weights.take(f"depformer_in.{g}.weight")) for g in groups]
         self._blocks = [
-            _Block(config, weights, f"depformer.layers.{i}", len(groups))
+            _DepthBlock(config, weights, f"depformer.layers.{i}", len(groups))
             for i in range(config.depth.layers)
         ]
         self._heads = [
@@ -45,8 +48,10 @@ class Depth:
         return mx.stack(codes, axis=1)
 
 
-class _Block:
-    def __init__(self, config: Config, weights: KyutaiWeights, name: str, groups: int) -> None:
+class _DepthBlock:
+    def __init__(
+        self, config: KyutaiConfig, weights: KyutaiWeights, name: str, groups: int
+    ) -> None:
         def by_group(part: str) -> list[Layer]:
             stacked = weights.take(f"{name}.self_attn.{part}")
             return [weights.project(weight) for weight in mx.split(stacked, groups)]

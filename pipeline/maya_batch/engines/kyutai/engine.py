@@ -14,12 +14,12 @@ from maya_batch.engines.base import Piece, Setup, Speech, Tick
 from maya_batch.engines.bounds import Refusal, stop_on_wrong_settings
 from maya_batch.engines.draws import draw, noise_keys
 from maya_batch.engines.kyutai import voices
-from maya_batch.engines.kyutai.backbone import Backbone, Cache
+from maya_batch.engines.kyutai.backbone import KyutaiBackbone, KyutaiCache
 from maya_batch.engines.kyutai.checkpoint import Checkpoint
-from maya_batch.engines.kyutai.depth import Depth
+from maya_batch.engines.kyutai.depth import DepFormer
 from maya_batch.engines.kyutai.layers import KyutaiWeights
-from maya_batch.engines.kyutai.reader import NEW_WORD, spell
 from maya_batch.engines.kyutai.seat import TEXT_TOP_K, Seat, guidance_index
+from maya_batch.engines.kyutai.word_feeder import NEW_WORD, tokenise
 from maya_batch.engines.mimi.batching import BatchDecoder
 from maya_batch.engines.mimi.codec import Mimi
 from maya_batch.engines.tensors import load_safetensors
@@ -29,7 +29,10 @@ _DECODER_BUDGET_FRAMES = 128
 
 
 class KyutaiEngine:
-    """The seats in use are always the cache's first rows, so an empty one costs no work."""
+    """The `Engine` for Kyutai TTS.
+
+    The seats in use are always the cache's first rows, so an empty one costs no work.
+    """
 
     def __init__(self, setup: Setup, checkpoint: Checkpoint) -> None:
         self.setup = setup
@@ -37,8 +40,8 @@ class KyutaiEngine:
         self._encode = _load_tokenizer(checkpoint.tokenizer)
         weights = KyutaiWeights(load_safetensors(checkpoint.weights), setup.precision)
         self._dtype = weights.dtype
-        self._backbone = Backbone(self._config, weights)
-        self._depth = Depth(self._config, weights)
+        self._backbone = KyutaiBackbone(self._config, weights)
+        self._depth = DepFormer(self._config, weights)
         self._decoder = BatchDecoder(Mimi.load_moshi(checkpoint.codec), _DECODER_BUDGET_FRAMES)
         self._voices: dict[str, mx.array] = {}
 
@@ -46,8 +49,8 @@ class KyutaiEngine:
         """Yield each piece's speech as it ends, and give its seat to the next in the queue."""
         stop_on_wrong_settings(queue, lambda piece: self._check(piece, tick))
         seats: list[Seat] = []
-        with memory.explained(self.setup.batch_size):
-            cache = Cache(self._config, self.setup.batch_size, self._dtype)
+        with memory.explaining_out_of_memory(self.setup.batch_size):
+            cache = KyutaiCache(self._config, self.setup.batch_size, self._dtype)
             while queue or seats:
                 yield from self._admit(queue, seats, cache)
                 if seats:
@@ -64,11 +67,13 @@ class KyutaiEngine:
         guidance_index(piece.sampling.guidance, self._config)
         self._embedding(piece)
 
-    def _admit(self, queue: deque[Piece], seats: list[Seat], cache: Cache) -> Iterator[Speech]:
+    def _admit(
+        self, queue: deque[Piece], seats: list[Seat], cache: KyutaiCache
+    ) -> Iterator[Speech]:
         while queue and len(seats) < self.setup.batch_size:
             piece = queue.popleft()
             try:
-                seat = Seat(piece, spell(piece.text, self._encode), self._config)
+                seat = Seat(piece, tokenise(piece.text, self._encode), self._config)
                 self._backbone.set_voice(cache, len(seats), self._embedding(piece))
             except Refusal as refusal:
                 yield refusal.speech(piece)
@@ -84,7 +89,7 @@ class KyutaiEngine:
             self._voices[name] = load_safetensors(path)[voices.TENSOR]
         return self._voices[name]
 
-    def _step(self, seats: list[Seat], cache: Cache) -> None:
+    def _step(self, seats: list[Seat], cache: KyutaiCache) -> None:
         config, steps = self._config, [seat.step for seat in seats]
         slots = np.arange(1 + config.codebooks)[:, None]  # the text's draw, then each codebook's
         seeds = [seat.piece.seed for seat in seats]
@@ -94,15 +99,15 @@ class KyutaiEngine:
 
         state = self._backbone(
             mx.array([seat.text for seat in seats]),
-            mx.array(np.stack([seat.heard() for seat in seats])),
+            mx.array(np.stack([seat.input_codes() for seat in seats])),
             mx.array([seat.guidance for seat in seats]),
             steps,
             cache,
         )
         logits = self._backbone.text_linear(state)
-        wishes = draw(logits, keys[0], temperature, mx.minimum(top_k, TEXT_TOP_K))
-        for seat, wish in zip(seats, np.array(wishes), strict=True):
-            seat.text = seat.reader.advance(wish == NEW_WORD)
+        requests = draw(logits, keys[0], temperature, mx.minimum(top_k, TEXT_TOP_K))
+        for seat, request in zip(seats, np.array(requests), strict=True):
+            seat.text = seat.feeder.advance(request == NEW_WORD)
 
         codes = mx.zeros((len(seats), config.codebooks), mx.int32)
         if max(steps) >= config.audio_delay:  # until then no code is due
@@ -114,7 +119,7 @@ class KyutaiEngine:
         for seat, drawn in zip(seats, np.array(codes), strict=True):
             seat.record(drawn)
 
-    def _release(self, seats: list[Seat], cache: Cache) -> Iterator[Speech]:
+    def _release(self, seats: list[Seat], cache: KyutaiCache) -> Iterator[Speech]:
         for row in reversed(range(len(seats))):
             seat = seats[row]
             if stop_reason := seat.stop_reason:
@@ -127,7 +132,7 @@ class KyutaiEngine:
     def _speech(self, seat: Seat, stop_reason: str) -> Speech:
         finished, codes = time.monotonic(), seat.codes()
         [audio] = self._decoder.start([codes]).collect()
-        words = seat.reader.words(seat.frames)
+        words = seat.feeder.words(seat.frames)
         return Speech(
             seat.piece, audio, seat.frames, stop_reason, seat.started, finished, codes, words
         )

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from maya_batch.engines.base import Piece
 from maya_batch.engines.bounds import Refusal, cap_for
-from maya_batch.engines.kyutai.config import Config
-from maya_batch.engines.kyutai.reader import NOTHING, Reader, Spelling
+from maya_batch.engines.kyutai.config import KyutaiConfig
+from maya_batch.engines.kyutai.word_feeder import NOTHING, TokenisedWord, WordFeeder
 
 # Kyutai's own defaults.
 TEMPERATURE = 0.6
@@ -20,12 +20,14 @@ _CLOSING_FRAMES = 2  # kept after the model asks for a word beyond the last
 
 
 class Seat:
-    """At step s, codebook q yields its code for frame `s - config.delays[q]`."""
+    """One piece's state. At step s, codebook q yields its code for frame `s - config.delays[q]`."""
 
-    def __init__(self, piece: Piece, spellings: Sequence[Spelling], config: Config) -> None:
+    def __init__(
+        self, piece: Piece, tokenised: Sequence[TokenisedWord], config: KyutaiConfig
+    ) -> None:
         self.piece = piece
         self.started = time.monotonic()
-        self.reader = Reader(spellings, config.words_ahead)
+        self.feeder = WordFeeder(tokenised, config.words_ahead)
         sampling = piece.sampling
         self.temperature = sampling.temperature or TEMPERATURE
         self.top_k = 1 if sampling.temperature == 0 else sampling.top_k or TOP_K
@@ -47,13 +49,13 @@ class Seat:
 
     @property
     def stop_reason(self) -> str | None:
-        """None while there are frames to make."""
-        end = self.reader.end_step
+        """Why the piece has ended, or None while there are frames to make."""
+        end = self.feeder.end_step
         if end is not None and self.frames >= end + _CLOSING_FRAMES:
             return "end"
         return self._cap.stop_reason if self.frames >= self._cap.frames else None
 
-    def heard(self) -> NDArray[np.int32]:
+    def input_codes(self) -> NDArray[np.int32]:
         """The backbone's next codes. A codebook gives the opening code, then nothing until due."""
         opening = self.step <= self._delays - self._config.audio_delay
         last = np.where(self.step > self._delays, self._drawn[-1] if self._drawn else 0, NOTHING)
@@ -69,8 +71,11 @@ class Seat:
         return np.take_along_axis(np.array(self._drawn, np.int16), steps, axis=0)
 
 
-def guidance_index(guidance: float | None, config: Config) -> int:
-    """Guidance was distilled into the model, which takes it as an input with a few values."""
+def guidance_index(guidance: float | None, config: KyutaiConfig) -> int:
+    """The index of a guidance value among those that the model knows.
+
+    Guidance was distilled into the model, which takes it as an input with a few values.
+    """
     known = [float(value) for value in config.guidance.values]
     guidance = GUIDANCE if guidance is None else guidance or 1.0  # our 0, off, is their 1
     if guidance not in known:

@@ -65,7 +65,7 @@ def _find(name: str, checkpoint: Checkpoint) -> Path:
 
 
 def _from_repository(inside: str, local: Path) -> Path | None:
-    """None only where the hub says that there is no such file: an outage must not reject rows."""
+    """Download a voice. None only if the hub has no such file: an outage must not reject rows."""
     from huggingface_hub import errors, hf_hub_download
 
     if folder := hub.cached(REPOSITORY, [inside]):

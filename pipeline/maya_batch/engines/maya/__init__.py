@@ -44,7 +44,7 @@ _PROOF_VOICES = {"Ritvik", "Kayal"}
 
 
 def describe(model: str) -> ModelInfo:
-    """The published release is described from a table; any other from its small files."""
+    """Describe a release: the published one from a table, any other from its small files."""
     if model == DEFAULT_MODEL:
         return model_info(model, LICENCE, published_speakers())
     folder = release.fetch(model).folder

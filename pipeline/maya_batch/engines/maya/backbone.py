@@ -15,7 +15,7 @@ Attention = Callable[[int, mx.array, mx.array, mx.array], mx.array]
 
 
 @dataclass(frozen=True)
-class _Layer:
+class _BackboneLayer:
     input_layernorm: mx.array
     qkv_proj: Layer
     q_norm: mx.array
@@ -26,7 +26,7 @@ class _Layer:
     down_proj: Layer
 
     @classmethod
-    def load(cls, weights: MayaWeights, index: int) -> "_Layer":
+    def load(cls, weights: MayaWeights, index: int) -> "_BackboneLayer":
         prefix, dtype = f"{LM}layers.{index}.", weights.dtype
 
         def norm(name: str) -> mx.array:
@@ -47,13 +47,16 @@ class _Layer:
         )
 
 
-class Backbone:
-    """Rows are positions, of any seats in any order; only attention knows whose they are."""
+class MayaBackbone:
+    """The transformer over prompt and frames.
+
+    Rows are positions, of any seats in any order; only attention knows whose they are.
+    """
 
     def __init__(self, weights: MayaWeights, geometry: Geometry, ops: Ops) -> None:
         dtype = weights.dtype
         self._ops, self._eps = ops, geometry.norm_eps
-        self._layers = [_Layer.load(weights, index) for index in range(geometry.layers)]
+        self._layers = [_BackboneLayer.load(weights, index) for index in range(geometry.layers)]
         self._next_norms = [layer.input_layernorm for layer in self._layers[1:]]
         self._next_norms.append(weights.take(f"{LM}norm.weight", dtype))
         self.cb0_head = weights.linear(weights.take("backbone.cb0_head.weight", dtype))

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from maya_batch.engines import draws
 from maya_batch.engines.maya.geometry import DEPTH_LAYERS, LEVELS
 from maya_batch.engines.maya.guards import Guards
-from maya_batch.engines.maya.model import Controls, Model
+from maya_batch.engines.maya.model import Controls, MayaModel
 from maya_batch.engines.maya.ops import with_rows
-from maya_batch.engines.maya.sampling import Knobs, stream_seeds
+from maya_batch.engines.maya.sampling import SamplingParams, stream_seeds
 from maya_batch.engines.maya.scheduler import Request
 from maya_batch.engines.maya.snapshots import Snapshot
 
@@ -27,7 +27,7 @@ _SEAT = np.dtype(
 _STREAM_OF_LEVEL = np.minimum(np.arange(LEVELS), 1)
 
 
-class Report(NamedTuple):
+class StepOutput(NamedTuple):
     """What the host reads in a step."""
 
     cb0: NDArray[np.int16]
@@ -38,12 +38,14 @@ class Report(NamedTuple):
 
 
 class Batch:
-    """The host reads a step's cb0 while the device goes on with its depth decoder.
+    """Holds each seat's state, and launches steps.
+
+    The host reads a step's cb0 while the device goes on with its depth decoder.
 
     So stops, refills and the next step's launch all happen behind the device's work.
     """
 
-    def __init__(self, model: Model, seats: int) -> None:
+    def __init__(self, model: MayaModel, seats: int) -> None:
         g = model.geometry
         self._model = model
         self.guards = Guards(seats)
@@ -54,7 +56,7 @@ class Batch:
 
     def seat(self, seat: int, request: Request) -> None:
         """Start a piece's sampler and guards."""
-        k = Knobs.of(request.piece.sampling)
+        k = SamplingParams.of(request.piece.sampling)
         # Guidance of 1 is none, and so is guidance for a voice with no speaker vector.
         guidance = 0 if k.guidance == 1 or request.prompt.speaker.vector is None else k.guidance
         self._seats[seat] = (
@@ -65,7 +67,7 @@ class Batch:
         )
         self.guards.start(seat, request.budget)
 
-    def give_voices(self, seats: Sequence[int], voices: Sequence[Snapshot]) -> None:
+    def set_voices(self, seats: Sequence[int], voices: Sequence[Snapshot]) -> None:
         """Set the first input and the depth constants of newly prefilled seats."""
         self._inputs = with_rows(self._inputs, seats, mx.stack([voice.start for voice in voices]))
         self._cross = with_rows(self._cross, seats, mx.stack([voice.cross for voice in voices]))
@@ -99,12 +101,12 @@ class Batch:
         mx.async_eval(self._frames, self._inputs)
         return report
 
-    def read(self, report: mx.array, width: int) -> Report:
+    def read(self, report: mx.array, width: int) -> StepOutput:
         """Wait for a step's backbone. This is its only read from the device."""
         values = np.array(report)
         cb0, p_end, end_is_best = values[: 3 * width].reshape(3, width)
         frames = values[3 * width :].astype(np.int16).reshape(-1, LEVELS)
-        return Report(cb0.astype(np.int16), p_end, end_is_best > 0, frames)
+        return StepOutput(cb0.astype(np.int16), p_end, end_is_best > 0, frames)
 
     def last_frames(self) -> NDArray[np.int16]:
         """The frames of the final step, which no later step brings back."""

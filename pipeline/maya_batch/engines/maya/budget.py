@@ -7,8 +7,8 @@ from maya_batch.engines.bounds import Refusal
 from maya_batch.engines.maya.geometry import MAX_POSITIONS
 from maya_batch.text.length import FRAME_SECONDS, expected_frames, expected_seconds, prior
 
-LONGEST = 1500
-_SHORTEST_CAP = 8
+MAX_FRAMES = 1500
+_MIN_CAP = 8
 _FILLERS = (
     "hm+ um+ uh+ erm ह्म् ह्म्म हम्म उम् उम्म ಹ್ಮ್ ಉಮ್ ஹ்ம் ம்ம் உம் উম উমম হুম ଉମ୍ ହମ୍ ਹਮ ਉਮ હમ્મ ઉમ ఉమ్ హ్మ్ ഉം ഹ്മ്"
 )
@@ -37,11 +37,11 @@ class Budget:
 def budget_for(text: str, lang: str, prompt_positions: int, max_frames: int | None) -> Budget:
     """The limits for `text`, after a prompt of this length."""
     frames = expected_frames(text, lang)
-    loose = min(LONGEST, int(2 * (frames + prior(lang).spread_frames) + 40))
+    loose = min(MAX_FRAMES, int(2 * (frames + prior(lang).spread_frames) + 40))
     fitted = int((2.2 * _seconds(text, lang) + 1.2) / FRAME_SECONDS)
     room = MAX_POSITIONS - 2 - prompt_positions
-    cap = min(loose, max(int(0.5 * frames) + _SHORTEST_CAP, fitted))
-    if room < min(cap, _SHORTEST_CAP):
+    cap = min(loose, max(int(0.5 * frames) + _MIN_CAP, fitted))
+    if room < min(cap, _MIN_CAP):
         raise Refusal(
             f"its prompt of {prompt_positions} positions leaves no room for speech in the model's "
             f"{MAX_POSITIONS}; lower --piece-seconds or use a shorter reference clip"
@@ -54,9 +54,10 @@ def budget_for(text: str, lang: str, prompt_positions: int, max_frames: int | No
 
 
 def _seconds(text: str, lang: str) -> float:
-    """The published fit barely counts letters of another script, which cuts romanised text short.
+    """The seconds that `text` should take, for its cap.
 
-    Such text is timed by its length instead.
+    The published fit barely counts letters of another script, which would cut romanised text
+    short, so such text is timed by its length.
     """
     seconds = expected_seconds(text, lang)
     foreign = sum(map(len, (_INDIC if lang == "en" else _LATIN).findall(text)))

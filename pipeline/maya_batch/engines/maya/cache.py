@@ -12,7 +12,7 @@ from maya_batch.engines.maya.backbone import Attention
 from maya_batch.engines.maya.geometry import Geometry
 
 
-class Run(NamedTuple):
+class Segment(NamedTuple):
     """Consecutive positions of one seat."""
 
     seat: int
@@ -20,20 +20,20 @@ class Run(NamedTuple):
     length: int
 
 
-class Cache(Protocol):
+class KVCache(Protocol):
     """Fixed buffers in which each seat has its own positions. An empty seat is at position 0."""
 
     arrays: list[mx.array]
     """The buffers. The list is changed in place, so that a compiled step can follow it."""
 
-    def arrange(self, needs: Sequence[int], seats: int, most_positions: int) -> int:
+    def reset(self, needs: Sequence[int], seats: int, max_positions: int) -> int:
         """Empty the cache and size it for pieces with these needs. Returns its seats."""
 
-    def claim(self, seat: int, positions: int) -> bool:
-        """Set aside room for a piece, if there is any."""
+    def allocate(self, seat: int, positions: int) -> bool:
+        """Reserve `positions` for a seat. False if there is no space."""
 
-    def release(self, seat: int) -> None:
-        """Give a seat's room back."""
+    def free_seat(self, seat: int) -> None:
+        """Free the positions that a seat holds."""
 
     def move(self, source: int, target: int) -> None:
         """Put a running piece in another, empty seat."""
@@ -44,23 +44,27 @@ class Cache(Protocol):
     def restore(self, seats: Sequence[int], snapshots: Sequence[mx.array]) -> None:
         """Begin each seat with a snapshot."""
 
-    def prefilling(self, runs: Sequence[Run], rows: int) -> Attention:
-        """Attention for `runs` laid end to end, the last position repeated to fill `rows`."""
+    def prefill_attention(self, segments: Sequence[Segment], rows: int) -> Attention:
+        """Attention for `segments` laid end to end, the last position repeated to fill `rows`."""
 
     def commit(self, result: mx.array) -> None:
         """Compute `result`, a prefill's or a snapshot, before anything else touches the cache."""
 
     def places(self, positions: NDArray[np.int32]) -> tuple[NDArray[np.int32], int]:
-        """For a step of the first seats: where each one's room is, and how far to look in it."""
+        """For a step of the first seats: where each one's positions start, and how many to read."""
 
-    def stepping(self, places: mx.array, positions: mx.array, span: int) -> Attention:
+    def step_attention(self, places: mx.array, positions: mx.array, span: int) -> Attention:
         """Attention for one new position in each of the first seats."""
 
 
-def spread(runs: Sequence[Run], rows: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+def spread(segments: Sequence[Segment], rows: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
     """The seat and the position of each of `rows` rows."""
-    seats = np.repeat([run.seat for run in runs], [run.length for run in runs])
-    positions = np.concatenate([np.arange(run.start, run.start + run.length) for run in runs])
+    seats = np.repeat(
+        [segment.seat for segment in segments], [segment.length for segment in segments]
+    )
+    positions = np.concatenate(
+        [np.arange(segment.start, segment.start + segment.length) for segment in segments]
+    )
     index = np.minimum(np.arange(rows), len(seats) - 1)
     return seats[index].astype(np.int32), positions[index].astype(np.int32)
 
@@ -73,22 +77,22 @@ class RowCache:
         self._capacity = 0
         self.arrays: list[mx.array] = []
 
-    def arrange(self, needs: Sequence[int], seats: int, most_positions: int) -> int:
+    def reset(self, needs: Sequence[int], seats: int, max_positions: int) -> int:
         g = self._geometry
         self._capacity = attention_span(max(needs))
-        seats = min(seats, most_positions // self._capacity)
+        seats = min(seats, max_positions // self._capacity)
         shape = (seats, g.kv_heads, self._capacity, g.head_dim)
         self.arrays[:] = [mx.zeros(shape, self._dtype) for _ in range(2 * g.layers)]
         return seats
 
-    def claim(self, seat: int, positions: int) -> bool:
+    def allocate(self, seat: int, positions: int) -> bool:
         if positions > self._capacity:
             return False
         for array in self.arrays:
             array[seat] = 0  # a NaN left by an earlier piece would get through the mask
         return True
 
-    def release(self, seat: int) -> None:
+    def free_seat(self, seat: int) -> None:
         pass  # a seat's row is its own
 
     def move(self, source: int, target: int) -> None:
@@ -104,22 +108,22 @@ class RowCache:
             for array, part in zip(self.arrays, mx.unstack(snapshot), strict=True):
                 array[seat, :, : part.shape[1]] = part
 
-    def prefilling(self, runs: Sequence[Run], rows: int) -> Attention:
+    def prefill_attention(self, segments: Sequence[Segment], rows: int) -> Attention:
         # Attention alone wants a rectangle [runs, longest]; a short run repeats its last row there.
-        seats, positions = (mx.array(part) for part in spread(runs, rows))
-        lengths = np.array([run.length for run in runs], np.int32)
+        seats, positions = (mx.array(part) for part in spread(segments, rows))
+        lengths = np.array([segment.length for segment in segments], np.int32)
         columns = np.arange(lengths.max(), dtype=np.int32)
         starts = np.cumsum(lengths, dtype=np.int32) - lengths
         to_rectangle = mx.array(starts[:, None] + np.minimum(columns, lengths[:, None] - 1))
         cells = np.flatnonzero(columns < lengths[:, None]).astype(np.int32)
         to_rows = mx.array(cells[np.minimum(np.arange(rows), len(cells) - 1)])
-        run_seats = mx.array([run.seat for run in runs])
-        span = attention_span(max(run.start + run.length for run in runs))
+        segment_seats = mx.array([segment.seat for segment in segments])
+        span = attention_span(max(segment.start + segment.length for segment in segments))
         mask = (mx.arange(span) <= positions[to_rectangle][..., None])[:, None]
 
         def attend(layer: int, qkv: mx.array, q_norm: mx.array, k_norm: mx.array) -> mx.array:
             q = self._store(layer, qkv, q_norm, k_norm, seats, positions)
-            k, v = (array[:, :, :span][run_seats] for array in self._layer(layer))
+            k, v = (array[:, :, :span][segment_seats] for array in self._layer(layer))
             out = self._attend(q.squeeze(2)[to_rectangle].transpose(0, 2, 1, 3), k, v, mask)
             return out.transpose(0, 2, 1, 3).reshape(to_rectangle.size, -1)[to_rows]
 
@@ -133,7 +137,7 @@ class RowCache:
     def places(self, positions: NDArray[np.int32]) -> tuple[NDArray[np.int32], int]:
         return np.arange(len(positions), dtype=np.int32), attention_span(int(positions.max()) + 1)
 
-    def stepping(self, places: mx.array, positions: mx.array, span: int) -> Attention:
+    def step_attention(self, places: mx.array, positions: mx.array, span: int) -> Attention:
         width = len(positions)
         mask = (mx.arange(span) <= positions[:, None])[:, None, None]
 

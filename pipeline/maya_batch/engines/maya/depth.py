@@ -20,7 +20,7 @@ def _norm(weights: MayaWeights, name: str) -> Norm:
 
 
 @dataclass(frozen=True)
-class _Layer:
+class _DepthLayer:
     n1: Norm
     n2: Norm
     qkv: Layer
@@ -29,14 +29,17 @@ class _Layer:
     f2: Layer
 
     @classmethod
-    def load(cls, weights: MayaWeights, name: str) -> "_Layer":
+    def load(cls, weights: MayaWeights, name: str) -> "_DepthLayer":
         parts = ("qkv", "o", "f1", "f2")
         projections = (weights.projection(weights.depth_dtype, f"{name}.{p}") for p in parts)
         return cls(_norm(weights, f"{name}.n1"), _norm(weights, f"{name}.n2"), *projections)
 
 
 class DepthDecoder:
-    """Each group of levels has its own layers, so it reads the frame over from its start."""
+    """Draws the codes of a frame after cb0.
+
+    Each group of levels has its own layers, so it reads the frame over from its start.
+    """
 
     def __init__(self, weights: MayaWeights, ops: Ops) -> None:
         def exact(name: str) -> mx.array:
@@ -44,7 +47,7 @@ class DepthDecoder:
 
         self._ops, self.dtype = ops, weights.depth_dtype
         self._groups = [
-            [_Layer.load(weights, f"depth.groups.{group}.{i}") for i in range(DEPTH_LAYERS)]
+            [_DepthLayer.load(weights, f"depth.groups.{group}.{i}") for i in range(DEPTH_LAYERS)]
             for group in range(len(DEPTH_GROUPS))
         ]
         self._norm = _norm(weights, "depth.norm")
@@ -114,7 +117,7 @@ class DepthDecoder:
 
     def _run(
         self,
-        layers: list[_Layer],
+        layers: list[_DepthLayer],
         x: mx.array,
         qkvs: list[list[mx.array]],
         constants: tuple[mx.array, ...],

@@ -14,7 +14,10 @@ _AUDIO_EPS = 2.0**-23
 
 
 class Embeddings:
-    """Sums and norms are done in float32; results are in the backbone's dtype."""
+    """Builds the backbone's inputs.
+
+    Sums and norms are done in float32; results are in the backbone's dtype.
+    """
 
     def __init__(self, weights: MayaWeights, audio_token: int, ops: Ops) -> None:
         self.dtype = weights.dtype
@@ -32,11 +35,11 @@ class Embeddings:
         )
 
     def tokens(self, ids: mx.array) -> mx.array:
-        """[n] -> [n, hidden]"""
+        """Embed token ids: [n] -> [n, hidden]."""
         return self._tokens[ids].astype(self.dtype)
 
     def frames(self, codes: mx.array) -> mx.array:
-        """[n, 32] -> [n, hidden]"""
+        """Embed frames of codes: [n, 32] -> [n, hidden]."""
         return self._ops.embed_frames(self._table, codes, self._norm, _AUDIO_EPS, self.dtype)
 
     def anchor(self, speaker: Speaker) -> mx.array:
@@ -49,7 +52,7 @@ class Embeddings:
         return (self._audio + self.anchor(speaker)).astype(self.dtype)
 
     def prefix(self, prompt: Prompt) -> mx.array:
-        """[len(prefix), hidden]"""
+        """Embed a prompt's prefix: [len(prefix), hidden]."""
         ids = np.array(prompt.prefix, np.int32)
         x = self.tokens(mx.array(np.maximum(ids, 0)))
         if not prompt.speaker.clips:

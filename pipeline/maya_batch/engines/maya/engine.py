@@ -11,8 +11,8 @@ from maya_batch.engines.base import Piece, Setup, Speech, Tick, Voice
 from maya_batch.engines.bounds import Refusal
 from maya_batch.engines.maya.budget import Budget, budget_for
 from maya_batch.engines.maya.generation import Generator
-from maya_batch.engines.maya.prompt import Prompter
-from maya_batch.engines.maya.scheduler import Request, Waiting
+from maya_batch.engines.maya.prompt import PromptBuilder
+from maya_batch.engines.maya.scheduler import Request, RequestQueue
 from maya_batch.engines.maya.voices import Speaker
 
 Decode = Callable[[list[NDArray[np.int16]]], Callable[[], list[NDArray[np.float32]]]]
@@ -22,12 +22,15 @@ _CODEC_EVERY_STEPS = 6
 
 
 class MayaEngine:
-    """Finished pieces gather for a few steps, and the codec decodes them together."""
+    """The `Engine` for Maya.
+
+    Finished pieces gather for a few steps, and the codec decodes them together.
+    """
 
     def __init__(
         self,
         setup: Setup,
-        prompter: Prompter,
+        prompter: PromptBuilder,
         speaker_for: Callable[[Voice], Speaker],
         generator: Generator,
         decode: Decode,
@@ -39,8 +42,8 @@ class MayaEngine:
 
     def speak(self, queue: deque[Piece], tick: Tick) -> Iterator[Speech]:
         """See `Engine.speak`."""
-        waiting = Waiting(self.generator.snapshots.most_positions)
-        with memory.explained(self.setup.batch_size):
+        waiting = RequestQueue(self.generator.snapshots.max_positions)
+        with memory.explaining_out_of_memory(self.setup.batch_size):
             while queue or waiting:
                 yield from self._accept(queue, waiting, tick)
                 if waiting:
@@ -51,7 +54,9 @@ class MayaEngine:
         snapshots = self.generator.snapshots
         return {"prefix_hits": snapshots.hits, "prefix_misses": snapshots.misses, **self._figures}
 
-    def _run_batch(self, queue: deque[Piece], waiting: Waiting, tick: Tick) -> Iterator[Speech]:
+    def _run_batch(
+        self, queue: deque[Piece], waiting: RequestQueue, tick: Tick
+    ) -> Iterator[Speech]:
         gathered: list[Request] = []
         collect: Callable[[], list[Speech]] = list
         for step, complete in enumerate(self.generator.run(waiting, tick), start=1):
@@ -64,7 +69,7 @@ class MayaEngine:
         yield from collect()
         yield from last()
 
-    def _accept(self, queue: deque[Piece], waiting: Waiting, tick: Tick) -> Iterator[Speech]:
+    def _accept(self, queue: deque[Piece], waiting: RequestQueue, tick: Tick) -> Iterator[Speech]:
         """Move the caller's pieces to `waiting`, yielding those that cannot be spoken."""
         while queue:
             piece = queue.popleft()

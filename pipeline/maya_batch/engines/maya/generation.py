@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from maya_batch.engines.base import Tick
 from maya_batch.engines.maya import guards
 from maya_batch.engines.maya.batch import Batch
-from maya_batch.engines.maya.model import Model
+from maya_batch.engines.maya.model import MayaModel
 from maya_batch.engines.maya.prefill import Prefiller
-from maya_batch.engines.maya.scheduler import Request, Seating, Waiting
+from maya_batch.engines.maya.scheduler import Request, RequestQueue, SeatTable
 from maya_batch.engines.maya.sizing import Sizing, batch_width
 from maya_batch.engines.maya.snapshots import Snapshots
 from maya_batch.text.length import FRAME_SECONDS
@@ -36,7 +36,7 @@ class Figures(defaultdict[str, float]):
 class Generator:
     """Makes codes. What it does depends on the order of requests alone, so it repeats exactly."""
 
-    def __init__(self, model: Model, sizing: Sizing, snapshots: Snapshots) -> None:
+    def __init__(self, model: MayaModel, sizing: Sizing, snapshots: Snapshots) -> None:
         self.model, self._sizing = model, sizing
         self.snapshots = snapshots
         self.figures = Figures()
@@ -44,15 +44,17 @@ class Generator:
         self._pads = sizing.backend.kind != "cpu"
         self._prefill = Prefiller(model, snapshots, sizing.prefill_positions, sizing.prefill_step)
 
-    def run(self, waiting: Waiting, tick: Tick) -> Iterator[list[Request]]:
+    def run(self, waiting: RequestQueue, tick: Tick) -> Iterator[list[Request]]:
         """Yield after each step the requests whose frames are complete, until the batch is empty.
 
         Requests added meanwhile join it, unless they outgrow a cache sized for the others.
         """
         cache, sizing = self.model.cache, self._sizing
-        seats = cache.arrange(waiting.needs(), self._width(len(waiting)), sizing.cache_positions)
-        batch, seating = Batch(self.model, seats), Seating(seats, cache)
-        owed: list[tuple[Request, int]] = []  # each gets a frame, which arrives a step late
+        seats = cache.reset(waiting.needs(), self._width(len(waiting)), sizing.cache_positions)
+        batch, seating = Batch(self.model, seats), SeatTable(seats, cache)
+        awaiting_frame: list[
+            tuple[Request, int]
+        ] = []  # each gets a frame, which arrives a step late
         ended: list[Request] = []
         self._admit(batch, seating, waiting, tick)
         while seating:
@@ -61,7 +63,7 @@ class Generator:
             occupied = seating.occupied()
             with self.figures.timing("decode"):
                 report = batch.read(batch.launch(occupied, width), width)
-                _hand_out(report.previous_frames, owed)
+                _append_frames(report.previous_frames, awaiting_frame)
                 complete = ended
                 outcomes = batch.guards.advance(
                     occupied,
@@ -70,19 +72,19 @@ class Generator:
                     report.end_is_best[occupied],
                 )
                 emitting = occupied[guards.emits_frame(outcomes)].tolist()
-                owed = [(seating[seat], seat) for seat in emitting]
+                awaiting_frame = [(seating[seat], seat) for seat in emitting]
                 ended = _retire(seating, occupied, outcomes)
             self._count(seats, len(occupied))
-            tick(len(owed) * FRAME_SECONDS)
+            tick(len(awaiting_frame) * FRAME_SECONDS)
             yield complete
             self._admit(batch, seating, waiting, tick)
-        _hand_out(batch.last_frames(), owed)
+        _append_frames(batch.last_frames(), awaiting_frame)
         yield ended
 
     def _width(self, pieces: int) -> int:
         return min(batch_width(pieces) if self._pads else pieces, self._sizing.seats)
 
-    def _admit(self, batch: Batch, seating: Seating, waiting: Waiting, tick: Tick) -> None:
+    def _admit(self, batch: Batch, seating: SeatTable, waiting: RequestQueue, tick: Tick) -> None:
         with self.figures.timing("prefill"):
             admitted = seating.admit(waiting, self._sizing.refill_seats)
             for seat, request in admitted:
@@ -90,7 +92,7 @@ class Generator:
                 batch.seat(seat, request)
                 self.figures["prompt_positions"] += request.prompt.positions
             for seats, voices in self._prefill([(s, request.prompt) for s, request in admitted]):
-                batch.give_voices(seats, voices)
+                batch.set_voices(seats, voices)
                 tick(0.0)
 
     def _count(self, seats: int, busy: int) -> None:
@@ -99,13 +101,13 @@ class Generator:
         self.figures["busy_seat_steps"] += busy
 
 
-def _hand_out(frames: NDArray[np.int16], owed: list[tuple[Request, int]]) -> None:
-    for request, seat in owed:
+def _append_frames(frames: NDArray[np.int16], awaiting_frame: list[tuple[Request, int]]) -> None:
+    for request, seat in awaiting_frame:
         request.frames.append(frames[seat])
 
 
 def _retire(
-    seating: Seating, occupied: NDArray[np.intp], outcomes: NDArray[np.integer]
+    seating: SeatTable, occupied: NDArray[np.intp], outcomes: NDArray[np.integer]
 ) -> list[Request]:
     ended = []
     for index in np.flatnonzero(outcomes != guards.GOING):

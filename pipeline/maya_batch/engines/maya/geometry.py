@@ -27,7 +27,7 @@ LM = "backbone.lm.model."
 
 @dataclass(frozen=True)
 class Geometry:
-    """The defaults are release 1.0's."""
+    """The sizes of a Maya model. The defaults are release 1.0's."""
 
     vocab: int = 194_548
     hidden: int = 2048

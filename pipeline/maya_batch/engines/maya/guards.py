@@ -6,7 +6,7 @@ These rules run on the host, over every seat at once, while the device works on 
 import numpy as np
 from numpy.typing import NDArray
 
-from maya_batch.engines.maya.budget import LONGEST, Budget
+from maya_batch.engines.maya.budget import MAX_FRAMES, Budget
 
 GOING, ARGMAX, TAU, HAZARD, CAP, BACKSTOP = range(6)
 _REASONS = {
@@ -30,7 +30,7 @@ _STATE = np.dtype(
         ("hazard", np.float32),
         ("boosted_at", np.int32),  # 0 when there is no boost
         ("recent", np.int16, _LOOP_FRAMES),  # cb0 codes, newest last, -1 before the first
-        ("in_window", np.bool_, LONGEST + 1),
+        ("in_window", np.bool_, MAX_FRAMES + 1),
     ],
     align=True,
 )
@@ -107,7 +107,10 @@ def is_looping(recent: NDArray[np.int16]) -> NDArray[np.bool_]:
 
 
 def emits_frame(outcomes: NDArray[np.integer]) -> NDArray[np.bool_]:
-    """A step at which the model stops makes no frame; one at which it is cut keeps its frame."""
+    """Whether each outcome comes with a frame.
+
+    A step at which the model stops makes no frame; one at which it is cut keeps its frame.
+    """
     return np.asarray((outcomes == GOING) | (outcomes >= CAP))
 
 

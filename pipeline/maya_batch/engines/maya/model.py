@@ -6,8 +6,8 @@ from typing import NamedTuple
 import mlx.core as mx
 
 from maya_batch.engines.maya import sampling
-from maya_batch.engines.maya.backbone import Backbone
-from maya_batch.engines.maya.cache import Cache, RowCache
+from maya_batch.engines.maya.backbone import MayaBackbone
+from maya_batch.engines.maya.cache import KVCache, RowCache
 from maya_batch.engines.maya.depth import DepthDecoder
 from maya_batch.engines.maya.embeddings import Embeddings
 from maya_batch.engines.maya.geometry import Geometry
@@ -37,8 +37,11 @@ class Controls(NamedTuple):
     """[32, seats]: the noise key of each level."""
 
 
-class Model:
-    """`compiled` traces each half once per batch shape, which spares Python most of its work."""
+class MayaModel:
+    """The backbone, the depth decoder and the cache.
+
+    `compiled` traces each half once per batch shape, which spares Python most of its work.
+    """
 
     def __init__(
         self, weights: MayaWeights, geometry: Geometry, audio_token: int, ops: Ops, compiled: bool
@@ -46,7 +49,7 @@ class Model:
         self.geometry = geometry
         self._ops = ops
         self.embeddings = Embeddings(weights, audio_token, self._ops)
-        self.backbone = Backbone(weights, geometry, self._ops)
+        self.backbone = MayaBackbone(weights, geometry, self._ops)
         self.depth = DepthDecoder(weights, self._ops)
         self.cache = _cache_for(ops, geometry, weights.dtype)
 
@@ -76,14 +79,14 @@ class Model:
     ) -> tuple[mx.array, mx.array]:
         """The frames [seats, 32], and their embeddings: the next step's input."""
         c = controls
-        knobs = c.depth_temperature, c.depth_top_k, c.guidance if guided else None
-        codes = self._complete(state, cb0, mx.contiguous(cross), c.keys, *knobs)
+        params = c.depth_temperature, c.depth_top_k, c.guidance if guided else None
+        codes = self._complete(state, cb0, mx.contiguous(cross), c.keys, *params)
         return codes, self.embeddings.frames(codes)
 
     def _run_backbone(
         self, x: mx.array, places: mx.array, positions: mx.array, span: int
     ) -> mx.array:
-        return self.backbone(x, self.cache.stepping(places, positions, span))
+        return self.backbone(x, self.cache.step_attention(places, positions, span))
 
     def _run_depth(
         self,
@@ -103,7 +106,7 @@ class Model:
         return self.depth(state, cb0, cross, choose, guidance)
 
 
-def _cache_for(ops: Ops, geometry: Geometry, dtype: mx.Dtype) -> Cache:
-    if isinstance(ops, KernelOps) and pool.takes(geometry):
+def _cache_for(ops: Ops, geometry: Geometry, dtype: mx.Dtype) -> KVCache:
+    if isinstance(ops, KernelOps) and pool.supports(geometry):
         return pool.PoolCache(geometry, dtype)
     return (NumpyCache if isinstance(ops, NumpyOps) else RowCache)(geometry, dtype)

@@ -26,7 +26,9 @@ _TAIL_TERMS = (1.330274429, -1.821255978, 1.781477937, -0.356563782, 0.319381530
 
 
 class NumpyOps(Ops):
-    """Each waits for its input and reads it where it lies, so no step with these is compiled.
+    """`Ops` in NumPy.
+
+    Each waits for its input and reads it where it lies, so no step with these is compiled.
 
     As in MLX, overflow and NaN pass without a warning.
     """
@@ -59,9 +61,12 @@ class NumpyOps(Ops):
 
 
 class NumpyCache(RowCache):
-    """In a step each seat reads only its own positions, where a mask would read the longest's."""
+    """A `RowCache` that attends in NumPy.
 
-    def stepping(self, places: mx.array, positions: mx.array, span: int) -> Attention:
+    In a step each seat reads only its own positions, where a mask would read the longest's.
+    """
+
+    def step_attention(self, places: mx.array, positions: mx.array, span: int) -> Attention:
         g, lengths = self._geometry, np.asarray(positions) + 1
 
         def attend(layer: int, qkv: mx.array, q_norm: mx.array, k_norm: mx.array) -> mx.array:
@@ -81,7 +86,7 @@ class NumpyCache(RowCache):
 
 @np.errstate(all="ignore")
 def _attention(q: Floats, k: Floats, v: Floats) -> Floats:
-    """[..., positions, head_dim]. Causal: there is one query for the last key, or one for each."""
+    """Causal attention on [..., positions, head_dim]: one query for the last key, or for each."""
     scores = q @ k.swapaxes(-1, -2) * q.shape[-1] ** -0.5
     if q.shape[-2] > 1:
         scores += np.triu(np.full(scores.shape[-2:], -np.inf, np.float32), 1)
@@ -112,7 +117,7 @@ def _swiglu(gate_and_up: Floats) -> Floats:
 
 
 def _gelu(x: Floats) -> Floats:
-    """max(x, 0), less |x| times the normal distribution's tail beyond |x|."""
+    """GELU, as max(x, 0) less |x| times the normal distribution's tail beyond |x|."""
     size = np.abs(x)
     t = 1 / (1 + _TAIL_SCALE * size)
     tail = _TAIL_TERMS[0] * t

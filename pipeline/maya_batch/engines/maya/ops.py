@@ -43,7 +43,10 @@ def with_rows(x: mx.array, rows: ArrayLike, values: mx.array) -> mx.array:
 
 
 class Ops:
-    """Activations are 2-D. The depth decoder's rows are ordered by position, then by seat."""
+    """The operations between matrix products.
+
+    Activations are 2-D. The depth decoder's rows are ordered by position, then by seat.
+    """
 
     def embed_frames(
         self, table: mx.array, codes: mx.array, weight: mx.array, eps: float, dtype: mx.Dtype
@@ -62,17 +65,17 @@ class Ops:
     def add_layer_norm(
         self, x: mx.array, delta: mx.array, norm: Norm, per_seat: mx.array | None = None
     ) -> tuple[mx.array, mx.array]:
-        """The same with LayerNorm. `per_seat` [seats, width] is added at every position."""
+        """The residual stream and its LayerNorm. `per_seat` [seats, width] joins every position."""
         x = self._added(x, delta, per_seat)
         return x, norm(x)
 
     def swiglu(self, gate_and_up: mx.array) -> mx.array:
-        """[rows, 2 * ffn] -> [rows, ffn]"""
+        """Gate one half by the other: [rows, 2 * ffn] -> [rows, ffn]."""
         gate, up = mx.split(gate_and_up, 2, axis=-1)
         return _fused_swiglu(gate, up)
 
     def gelu(self, x: mx.array) -> mx.array:
-        """Elementwise."""
+        """The exact GELU of each value."""
         return _fused_gelu(x)
 
     def attend_levels(self, qkvs: Sequence[mx.array], seats: int, last_only: bool) -> mx.array:

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 import mlx.core as mx
 import numpy as np
 
-from maya_batch.engines.maya.cache import Run
-from maya_batch.engines.maya.model import Model
+from maya_batch.engines.maya.cache import Segment
+from maya_batch.engines.maya.model import MayaModel
 from maya_batch.engines.maya.prompt import Prompt
 from maya_batch.engines.maya.snapshots import Snapshot, Snapshots
 
@@ -15,11 +15,16 @@ Seated = tuple[int, Prompt]
 
 
 class Prefiller:
-    """A prefix is always computed alone, so a snapshot hit and a miss leave the same K/V."""
+    """Writes prompts into the cache.
 
-    def __init__(self, model: Model, snapshots: Snapshots, most_rows: int, row_step: int) -> None:
+    A prefix is always computed alone, so a snapshot hit and a miss leave the same K/V.
+    """
+
+    def __init__(
+        self, model: MayaModel, snapshots: Snapshots, max_rows: int, row_step: int
+    ) -> None:
         self._model, self.snapshots = model, snapshots
-        self._most_rows, self._row_step = most_rows, row_step
+        self._max_rows, self._row_step = max_rows, row_step
 
     def __call__(self, seated: Sequence[Seated]) -> Iterator[tuple[list[int], list[Snapshot]]]:
         """Prefill in passes of bounded size, yielding the seats and voices of each."""
@@ -32,7 +37,7 @@ class Prefiller:
         group: list[Seated] = []
         rows = 0
         for seat, prompt in seated:
-            if group and rows + prompt.positions > self._most_rows:
+            if group and rows + prompt.positions > self._max_rows:
                 yield group
                 group, rows = [], 0
             group.append((seat, prompt))
@@ -56,7 +61,7 @@ class Prefiller:
 
     def _compute_prefix(self, seat: int, prompt: Prompt) -> Snapshot:
         model, length = self._model, len(prompt.prefix)
-        attend = model.cache.prefilling([Run(seat, 0, length)], length)
+        attend = model.cache.prefill_attention([Segment(seat, 0, length)], length)
         model.cache.commit(model.backbone(model.embeddings.prefix(prompt), attend))
         kv = model.cache.snapshot(seat, length)
         model.cache.commit(kv)
@@ -69,6 +74,6 @@ class Prefiller:
         model = self._model
         ids = np.array([token for _, prompt in group for token in prompt.body], np.int32)
         rows = self._row_step * math.ceil(len(ids) / self._row_step)  # few shapes, reused buffers
-        runs = [Run(seat, len(prompt.prefix), len(prompt.body)) for seat, prompt in group]
+        segments = [Segment(seat, len(prompt.prefix), len(prompt.body)) for seat, prompt in group]
         x = model.embeddings.tokens(mx.array(np.pad(ids, (0, rows - len(ids)), mode="edge")))
-        model.cache.commit(model.backbone(x, model.cache.prefilling(runs, rows)))
+        model.cache.commit(model.backbone(x, model.cache.prefill_attention(segments, rows)))

@@ -20,7 +20,10 @@ END_POSITION = -2
 
 @dataclass(frozen=True)
 class Prompt:
-    """`prefix`, `body`, then `<|audio|>`, which is fed as the input of the piece's first step."""
+    """A piece's prompt.
+
+    `prefix`, `body`, then `<|audio|>`, which is fed as the input of the piece's first step.
+    """
 
     speaker: Speaker
     prefix: tuple[int, ...]
@@ -29,7 +32,7 @@ class Prompt:
 
     @property
     def prefix_key(self) -> Hashable:
-        """Equal for prompts whose prefixes have the same K/V."""
+        """A key that is equal for prompts whose prefixes have the same K/V."""
         return self.speaker.voice, self.prefix
 
     @property
@@ -38,7 +41,7 @@ class Prompt:
         return len(self.prefix) + len(self.body) + 1
 
 
-class Prompter:
+class PromptBuilder:
     """Builds prompts with the release's own tokenizer."""
 
     def __init__(self, tokenizer_json: str, where: object) -> None:

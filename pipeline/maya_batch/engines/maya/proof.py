@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 from maya_batch.engines import DEFAULT_MODEL
 from maya_batch.engines.base import Finding, Reference, Voice
 from maya_batch.engines.maya import release
-from maya_batch.engines.maya.cache import Run
+from maya_batch.engines.maya.cache import Segment
 from maya_batch.engines.maya.engine import MayaEngine
-from maya_batch.engines.maya.model import Model
+from maya_batch.engines.maya.model import MayaModel
 from maya_batch.engines.maya.prompt import Prompt
 from maya_batch.text.normalise import normalise
 
@@ -56,15 +56,15 @@ def check_sample(engine: MayaEngine, model: str) -> Iterator[Finding]:
 
 
 def negative_log_likelihood(
-    model: Model, prompt: Prompt, codes: NDArray[np.integer]
+    model: MayaModel, prompt: Prompt, codes: NDArray[np.integer]
 ) -> NDArray[np.float32]:
     """The negative log-likelihood of each of `codes` [frames, 32], at temperature 1."""
     embed, frames = model.embeddings, mx.array(codes.astype(np.int32))
     text = [embed.prefix(prompt), embed.tokens(mx.array(prompt.body))]
     x = mx.concatenate([*text, embed.start(prompt.speaker)[None], embed.frames(frames)])
-    model.cache.arrange([len(x)], 1, 2 * len(x) + 64)
-    model.cache.claim(0, len(x))
-    states = model.backbone(x, model.cache.prefilling([Run(0, 0, len(x))], len(x)))
+    model.cache.reset([len(x)], 1, 2 * len(x) + 64)
+    model.cache.allocate(0, len(x))
+    states = model.backbone(x, model.cache.prefill_attention([Segment(0, 0, len(x))], len(x)))
     model.cache.commit(states)
     states, cross = states[prompt.positions - 1 : -1], model.depth.cross(prompt.speaker)
     parts = (slice(at, at + _DEPTH_FRAMES) for at in range(0, len(codes), _DEPTH_FRAMES))
@@ -72,7 +72,7 @@ def negative_log_likelihood(
 
 
 def _frame_nll(
-    model: Model, states: mx.array, frames: mx.array, cross: mx.array
+    model: MayaModel, states: mx.array, frames: mx.array, cross: mx.array
 ) -> NDArray[np.float32]:
     columns = []
 

@@ -13,7 +13,7 @@ from maya_batch.engines.maya.budget import Budget, budget_for
 from maya_batch.engines.maya.engine import MayaEngine
 from maya_batch.engines.maya.geometry import END, Geometry
 from maya_batch.engines.maya.loading import assemble
-from maya_batch.engines.maya.prompt import Prompter
+from maya_batch.engines.maya.prompt import PromptBuilder
 from maya_batch.engines.maya.sizing import Sizing
 from maya_batch.engines.maya.voices import LANGS, published_speakers
 from maya_batch.engines.mimi.codec import Mimi
@@ -23,19 +23,19 @@ from maya_batch.text.length import expected_frames
 # About 0.3 tokens a character in English and 0.4 in Indic scripts.
 _TOKEN_PATTERN = r" ?[A-Za-z]{1,4}| ?[^\sA-Za-z]{1,3}"
 # A CPU would take minutes to draw every value. This is prime, so each row repeats from a new place.
-_MOST_CPU_DRAWS = 200_003
+_MAX_CPU_DRAWS = 200_003
 
 
 def random_engine(
     geometry: Geometry, options: EngineOptions, sizing: Sizing, setup: Setup
 ) -> MayaEngine:
     """An engine whose pieces each end at their text's expected length."""
-    with memory.explained(sizing.seats):
+    with memory.explaining_out_of_memory(sizing.seats):
         codec = Mimi.random(0)
         engine = assemble(
             random_tensors(geometry),
             geometry,
-            Prompter(tokenizer_json(), "the random model"),
+            PromptBuilder(tokenizer_json(), "the random model"),
             published_speakers(),
             codec,
             ReferenceEncoder.random(codec, 0),
@@ -80,8 +80,8 @@ def _noise(name: str, shape: Shape, key: mx.array) -> mx.array:
         return mx.full(shape, float(name.endswith(".weight")), mx.bfloat16)
     reach = (3 / shape[-1]) ** 0.5  # a product keeps its input's variance
     size = math.prod(shape)
-    if size > _MOST_CPU_DRAWS and not backend.on_gpu():
-        drawn = mx.random.uniform(-reach, reach, (_MOST_CPU_DRAWS,), mx.bfloat16, key=key)
+    if size > _MAX_CPU_DRAWS and not backend.on_gpu():
+        drawn = mx.random.uniform(-reach, reach, (_MAX_CPU_DRAWS,), mx.bfloat16, key=key)
         return mx.tile(drawn, math.ceil(size / len(drawn)))[:size].reshape(shape)
     return mx.random.uniform(-reach, reach, shape, mx.bfloat16, key=key)
 

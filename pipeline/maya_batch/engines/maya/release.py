@@ -17,7 +17,7 @@ _INDEX = "model.safetensors.index.json"
 _SMALL_FILES = (_CONFIG, "backbone/config.json", TOKENIZER, "voices/*")
 _WEIGHTS = "model*.safetensors*"
 _UNUSED_ALIAS = "backbone.lm.lm_head.weight"
-_WAYS_ON = """Ways on:
+_ADVICE = """Options:
   - check the connection; if the model asks for a licence, accept it and run `hf auth login`
   - copy the release from another machine and pass --model FOLDER (and Mimi as --codec FOLDER)
   - choose a small English voice: --model piper:en_US-ljspeech-medium (extra `piper`)"""
@@ -37,7 +37,7 @@ class Release:
 def fetch(model: str, patterns: tuple[str, ...] = _SMALL_FILES) -> hub.ModelFiles:
     """The files of `model` that match `patterns`; by default, all but the weights."""
     revision = PINNED_REVISION if model == DEFAULT_MODEL else None
-    return hub.fetch(model, patterns, revision=revision, ways_on=_WAYS_ON)
+    return hub.fetch(model, patterns, revision=revision, advice=_ADVICE)
 
 
 def is_downloaded(model: str) -> bool:
@@ -80,7 +80,7 @@ def open_release(model: str) -> Release:
 def check_is_release(folder: Path) -> None:
     """Refuse a folder that holds some other model, or none."""
     if not (folder / _CONFIG).is_file():
-        raise ModelError(f"{folder} is not a Maya 2 release: it has no {_CONFIG}.\n{_WAYS_ON}")
+        raise ModelError(f"{folder} is not a Maya 2 release: it has no {_CONFIG}.\n{_ADVICE}")
 
 
 def _read_config(folder: Path) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def _read_config(folder: Path) -> dict[str, Any]:
 
 
 def _geometry(path: Path, shapes: dict[str, Shape]) -> Geometry:
-    """The backbone's sizes come from its config. No file records the others but by their shapes."""
+    """Read the model's sizes: the backbone's from its config, the others from tensor shapes."""
 
     def size(name: str, axis: int) -> int:
         if len(shapes.get(name, ())) != 2:

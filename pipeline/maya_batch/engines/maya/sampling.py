@@ -11,7 +11,7 @@ from maya_batch.seeds import STREAM_MODULUS
 
 
 @dataclass(frozen=True)
-class Knobs:
+class SamplingParams:
     """`Sampling` with the model's defaults filled in. The first four touch cb0 only."""
 
     temperature: float = 0.9
@@ -23,7 +23,7 @@ class Knobs:
     guidance: float = 0.0
 
     @classmethod
-    def of(cls, sampling: Sampling) -> "Knobs":
+    def of(cls, sampling: Sampling) -> "SamplingParams":
         """The values that `sampling` sets, over the defaults."""
         return cls(**{name: v for name, v in vars(sampling).items() if v is not None})
 

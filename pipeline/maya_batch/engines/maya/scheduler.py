@@ -1,4 +1,4 @@
-"""Which piece sits in which seat. It holds no tensors, and reads no clock to decide."""
+"""Assigns pieces to seats. It holds no tensors, and reads no clock to decide."""
 
 import heapq
 import itertools
@@ -32,16 +32,16 @@ class Request:
         return self.prompt.positions + self.budget.cap
 
 
-class Rooms(Protocol):
-    """The part of a cache that hands out room."""
+class Allocator(Protocol):
+    """The part of a cache that allocates positions to seats."""
 
-    def claim(self, seat: int, positions: int) -> bool: ...
+    def allocate(self, seat: int, positions: int) -> bool: ...
 
-    def release(self, seat: int) -> None: ...
+    def free_seat(self, seat: int) -> None: ...
 
 
-class Waiting:
-    """Longest first, so that a shard ends on short pieces and its tail is brief.
+class RequestQueue:
+    """The waiting requests, longest first, so that a shard's tail is brief.
 
     Where the voices' prefixes do not all fit in the snapshot cache, they take turns in groups that
     do, so that none is dropped while it is still needed.
@@ -81,11 +81,11 @@ class Waiting:
         return heapq.heappop(self._heap)[-1]
 
 
-class Seating:
-    """Pieces keep to the lowest seats, so that a thinning batch can run narrower."""
+class SeatTable:
+    """The request in each seat. The lowest seats fill first, so that a batch can narrow."""
 
-    def __init__(self, seats: int, rooms: Rooms) -> None:
-        self._rooms = rooms
+    def __init__(self, seats: int, allocator: Allocator) -> None:
+        self._allocator = allocator
         self._requests: dict[int, Request] = {}
         self._taken = np.zeros(seats, np.bool_)
 
@@ -99,14 +99,14 @@ class Seating:
         """The seats in use, in order."""
         return np.flatnonzero(self._taken)
 
-    def admit(self, waiting: Waiting, least_free: int) -> list[tuple[int, Request]]:
+    def admit(self, waiting: RequestQueue, min_free: int) -> list[tuple[int, Request]]:
         """Fill free seats in queue order, for as long as the next in line has room."""
         admitted: list[tuple[int, Request]] = []
         free = np.flatnonzero(~self._taken).tolist()
-        if self._requests and len(free) < min(len(waiting), least_free):
+        if self._requests and len(free) < min(len(waiting), min_free):
             return admitted
         for seat in free:
-            if not waiting or not self._rooms.claim(seat, waiting.peek().positions):
+            if not waiting or not self._allocator.allocate(seat, waiting.peek().positions):
                 break
             self._requests[seat], self._taken[seat] = waiting.pop(), True
             admitted.append((seat, self._requests[seat]))
@@ -123,6 +123,6 @@ class Seating:
 
     def retire(self, seat: int) -> Request:
         """Free a seat."""
-        self._rooms.release(seat)
+        self._allocator.free_seat(seat)
         self._taken[seat] = False
         return self._requests.pop(seat)

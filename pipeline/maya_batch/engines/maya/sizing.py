@@ -15,9 +15,9 @@ PLAIN_OPS_VARIABLE = "MAYA_BATCH_PLAIN_OPS"
 
 _WIDTHS = (1, 2, 4, 8, 16, 24, 32, 48, 64, 96, 128, 192, 256)
 _WIDTH_STEP = 128
-_MOST_SEATS = {"cuda": 2048, "metal": 128, "cpu": 64}
+_MAX_SEATS = {"cuda": 2048, "metal": 128, "cpu": 64}
 # A few cores are kept busy by a narrow batch. A wider one would only lengthen the shard.
-_FEWEST_CPU_SEATS, _SEATS_PER_CORE = 32, 8
+_MIN_CPU_SEATS, _SEATS_PER_CORE = 32, 8
 _CODEC_BYTES = 400_000_000
 # By whether the kernels are in use. Their wide batches keep gigabytes of activations in flight.
 _WORKING_SHARE = {False: 0.12, True: 0.21}
@@ -26,12 +26,15 @@ _SNAPSHOT_SHARE = 0.03
 _SEAT_POSITIONS = {False: 704, True: 448}
 # A shard refills each seat several times, so that its thinning tail is a small part of it.
 _SHARD_SECONDS_PER_SEAT = {"cuda": 90.0, "metal": 40.0, "cpu": 20.0}
-_MOST_SHARD_SECONDS = 24 * 3600.0  # its FLAC, some gigabytes, is held until it is written
+_MAX_SHARD_SECONDS = 24 * 3600.0  # its FLAC, some gigabytes, is held until it is written
 
 
 @dataclass(frozen=True)
 class Sizing:
-    """Depends on the model, the settings and the kind of device; never on what is free now."""
+    """The batch size and the shares of memory.
+
+    Depends on the model, the settings and the kind of device; never on what is free now.
+    """
 
     backend: Backend
     precision: str
@@ -56,7 +59,7 @@ class Sizing:
     @property
     def shard_seconds(self) -> float:
         """Seconds of speech in a default shard."""
-        return min(self.seats * _SHARD_SECONDS_PER_SEAT[self.backend.kind], _MOST_SHARD_SECONDS)
+        return min(self.seats * _SHARD_SECONDS_PER_SEAT[self.backend.kind], _MAX_SHARD_SECONDS)
 
     @property
     def prefill_positions(self) -> int:
@@ -65,12 +68,12 @@ class Sizing:
 
     @property
     def prefill_step(self) -> int:
-        """Prefills are padded to a multiple of this, so that a GPU reuses its plans and buffers."""
+        """The multiple that prefills are padded to, so that a GPU reuses plans and buffers."""
         return 1 if self.backend.kind == "cpu" else 128 if self.kernels else 32
 
     @property
     def refill_seats(self) -> int:
-        """A prefill has a fixed cost, so a wide batch waits until this many seats are free."""
+        """How many seats a wide batch waits to have free, since a prefill has a fixed cost."""
         return self.seats // (48 if self.kernels else 16)
 
 
@@ -93,9 +96,9 @@ def size_for(geometry: Geometry, options: EngineOptions, backend: Backend) -> Si
     if positions < MAX_POSITIONS:
         need = (fixed + MAX_POSITIONS * position) / (1 - _WORKING_SHARE[kernels] - _SNAPSHOT_SHARE)
         raise memory.too_small(need, total, precision, options.memory_gb)
-    seats = min(positions // _SEAT_POSITIONS[kernels], _MOST_SEATS[backend.kind])
+    seats = min(positions // _SEAT_POSITIONS[kernels], _MAX_SEATS[backend.kind])
     if backend.kind == "cpu":
-        seats = min(seats, max(_FEWEST_CPU_SEATS, _SEATS_PER_CORE * (os.cpu_count() or 1)))
+        seats = min(seats, max(_MIN_CPU_SEATS, _SEATS_PER_CORE * (os.cpu_count() or 1)))
     while batch_width(seats) != seats:
         seats -= 1
     return Sizing(

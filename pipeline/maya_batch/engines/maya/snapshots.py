@@ -9,7 +9,7 @@ import mlx.core as mx
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A voice, ready to speak."""
+    """What the model computed for one voice's prefix."""
 
     kv: mx.array
     """The prompt prefix's keys and values, in the cache's own layout."""
@@ -21,10 +21,10 @@ class Snapshot:
 
 
 class Snapshots:
-    """The least recently used go first. With room for nothing, every look-up misses."""
+    """An LRU cache of snapshots. With a size of 0, every look-up misses."""
 
-    def __init__(self, most_positions: int) -> None:
-        self.most_positions = most_positions
+    def __init__(self, max_positions: int) -> None:
+        self.max_positions = max_positions
         self.positions = self.hits = self.misses = 0
         self._kept: OrderedDict[Hashable, Snapshot] = OrderedDict()
 
@@ -39,9 +39,9 @@ class Snapshots:
 
     def put(self, key: Hashable, snapshot: Snapshot) -> None:
         """Keep a new snapshot, if it fits at all."""
-        if snapshot.positions > self.most_positions:
+        if snapshot.positions > self.max_positions:
             return
         self._kept[key] = snapshot
         self.positions += snapshot.positions
-        while self.positions > self.most_positions:
+        while self.positions > self.max_positions:
             self.positions -= self._kept.popitem(last=False)[1].positions

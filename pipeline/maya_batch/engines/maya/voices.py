@@ -31,7 +31,7 @@ _PUBLISHED = (
 
 
 @dataclass(frozen=True, eq=False)
-class Clip:
+class EncodedClip:
     """A reference recording as the model reads it."""
 
     codes: NDArray[np.integer]
@@ -46,7 +46,7 @@ class Speaker:
 
     voice: Voice
     vector: NDArray[np.float32] | None = None
-    clips: tuple[Clip, ...] = ()
+    clips: tuple[EncodedClip, ...] = ()
     template: str = NAMED_TEMPLATE
 
 
@@ -80,7 +80,7 @@ def read_speakers(release: Path) -> list[Speaker]:
             speakers.append(_speaker(entry, header, path.parent))
         except (AttributeError, EOFError, LookupError, OSError, TypeError, ValueError) as error:
             cause = f"it has no {error}" if isinstance(error, KeyError) else error
-            raise ModelError(f"{path}: voice {number}: {cause}. Mend that entry.") from error
+            raise ModelError(f"{path}: voice {number}: {cause}. Correct that entry.") from error
     return speakers if any(s.voice.name == "plain" for s in speakers) else [*speakers, PLAIN]
 
 
@@ -100,14 +100,14 @@ def _speaker(entry: dict[str, Any], header: dict[str, Any], folder: Path) -> Spe
     if mode not in _MODES:
         raise ValueError(f"its mode {mode!r} is none of {', '.join(_MODES)}")
     vector = _vector(folder / entry["ecapa"]) if mode in WITH_VECTOR else None
-    clips: tuple[Clip, ...] = ()
+    clips: tuple[EncodedClip, ...] = ()
     if mode in WITH_CLIPS:
-        most = entry.get("max_ref_clips", header.get("max_ref_clips", 1))
-        clips = tuple(_clip(clip, folder) for clip in entry["ref_clips"][:most])
+        limit = entry.get("max_ref_clips", header.get("max_ref_clips", 1))
+        clips = tuple(_clip(clip, folder) for clip in entry["ref_clips"][:limit])
         if not clips:
             raise KeyError("ref_clips")
     template = header.get("template") or NAMED_TEMPLATE
-    template.format(name=name, text="")  # a broken template fails here, not in the night
+    template.format(name=name, text="")  # check the template now, before any piece uses it
     voice = Voice(str(name), tuple(entry.get("langs") or ()), entry.get("gender"), mode)
     return Speaker(voice, vector, clips, template)
 
@@ -119,7 +119,7 @@ def _vector(path: Path) -> NDArray[np.float32]:
     return vector
 
 
-def _clip(entry: dict[str, Any], folder: Path) -> Clip:
+def _clip(entry: dict[str, Any], folder: Path) -> EncodedClip:
     codes = np.load(folder / entry["codes"])
     if codes.dtype.kind not in "iu" or codes.ndim != 2 or len(codes) != LEVELS or not codes.size:
         raise ValueError(f"{entry['codes']} must hold integers of shape [{LEVELS}, frames]")
@@ -127,4 +127,4 @@ def _clip(entry: dict[str, Any], folder: Path) -> Clip:
         raise ValueError(f"{entry['codes']} has a code outside 0..{CODES - 1}")
     if entry["lang"] not in LANGS:
         raise ValueError(f"its clip's language {entry['lang']!r} is none of {', '.join(LANGS)}")
-    return Clip(codes.T, str(entry["text"]), entry["lang"])
+    return EncodedClip(codes.T, str(entry["text"]), entry["lang"])

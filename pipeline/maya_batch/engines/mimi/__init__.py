@@ -17,12 +17,12 @@ _FILES = (CONFIG_FILE, WEIGHTS_FILE)
 def fetch_codec(source: str | None) -> hub.ModelFiles:
     """The codec in `source`, a folder or hub id; by default the pinned official one."""
     source = source or DEFAULT_CODEC
-    ways_on = f"Give --codec a folder that holds {' and '.join(_FILES)} from {DEFAULT_CODEC}."
+    advice = f"Give --codec a folder that holds {' and '.join(_FILES)} from {DEFAULT_CODEC}."
     revision = CODEC_REVISION if source == DEFAULT_CODEC else None
-    files = hub.fetch(source, _FILES, revision=revision, ways_on=ways_on)
+    files = hub.fetch(source, _FILES, revision=revision, advice=advice)
     for name in _FILES:
         if not (files.folder / name).is_file():
-            raise ModelError(f"{source}: this codec has no {name}. {ways_on}")
+            raise ModelError(f"{source}: this codec has no {name}. {advice}")
     return files
 
 

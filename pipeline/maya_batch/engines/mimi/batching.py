@@ -71,7 +71,10 @@ class BatchDecoder:
         return Decoding(frames, batches)
 
     def _batches(self, frames: list[int]) -> Iterator[list[int]]:
-        """Longest first. A batch ends at the budget, or where half of a row would be padding."""
+        """Group pieces into batches.
+
+        Longest first. A batch ends at the budget, or where half of a row would be padding.
+        """
         waiting = sorted((i for i, count in enumerate(frames) if count), key=lambda i: -frames[i])
         while waiting:
             width = _bucket(frames[waiting[0]])
@@ -86,7 +89,7 @@ class BatchDecoder:
         return self._decode_in_stretches(codes)
 
     def _decode_in_stretches(self, codes: mx.array) -> mx.array:
-        """For a piece over the budget. Each stretch starts early, so the joins are exact."""
+        """Decode a piece that is over the budget. Stretches overlap, so the joins are exact."""
         decoder = self._mimi.decoder
         steps = decoder.steps(self._mimi.quantizer.decode(codes), self._launch)
         stretches = []

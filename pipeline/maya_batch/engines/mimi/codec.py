@@ -8,7 +8,7 @@ import mlx.core as mx
 
 from maya_batch.engines.mimi import CONFIG_FILE, WEIGHTS_FILE
 from maya_batch.engines.mimi.conv import Tensors
-from maya_batch.engines.mimi.layout import Config, random_range, read_config, tensor_shapes
+from maya_batch.engines.mimi.layout import MimiConfig, random_range, read_config, tensor_shapes
 from maya_batch.engines.mimi.moshi import from_moshi
 from maya_batch.engines.mimi.networks import Decoder, Encoder
 from maya_batch.engines.mimi.quantizer import Quantizer
@@ -18,7 +18,7 @@ from maya_batch.engines.tensors import check_tensors, load_safetensors
 class Mimi:
     """The codec. It keeps no state between calls. `dtype` is the decoder's precision."""
 
-    def __init__(self, config: Config, tensors: Tensors, dtype: mx.Dtype = mx.float32) -> None:
+    def __init__(self, config: MimiConfig, tensors: Tensors, dtype: mx.Dtype = mx.float32) -> None:
         tensors = {name: tensor.astype(mx.float32) for name, tensor in tensors.items()}
         self.config = config
         self.quantizer = Quantizer(config, tensors)
@@ -47,7 +47,7 @@ class Mimi:
     @classmethod
     def random(cls, seed: int, dtype: mx.Dtype = mx.float32) -> Self:
         """Random weights at the real sizes. They make noise about as loud as speech."""
-        config = Config()
+        config = MimiConfig()
         shapes = tensor_shapes(config)
         keys = mx.random.split(mx.random.key(seed), len(shapes))
         tensors = {

@@ -60,7 +60,7 @@ class Conv:
     """A causal convolution that turns each `fold` samples into `unfold` samples."""
 
     def __init__(self, taps: mx.array, bias: mx.array, fold: int, dtype: mx.Dtype) -> None:
-        """`taps` is [rows seen, fold * inputs, unfold * outputs], the oldest row first."""
+        """Take `taps`, [rows seen, fold * inputs, unfold * outputs], the oldest row first."""
         self.fold = fold
         self.unfold = taps.shape[2] // bias.size
         self.taps = [mx.contiguous(tap.astype(dtype)) for tap in taps]

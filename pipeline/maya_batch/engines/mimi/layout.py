@@ -39,7 +39,7 @@ _FIXED = {
 
 
 @dataclass(frozen=True)
-class Config:
+class MimiConfig:
     """The sizes in `config.json`, under their names there. The defaults are the official ones."""
 
     hidden_size: int = 512
@@ -61,7 +61,7 @@ class Config:
         return [f"{SEMANTIC}.layers.0.codebook", *acoustic]
 
 
-def read_config(path: Path) -> Config:
+def read_config(path: Path) -> MimiConfig:
     """Read `config.json`, refusing one that describes anything but a Mimi."""
     stored = read_json(path)
     if not isinstance(stored, dict):
@@ -71,17 +71,17 @@ def read_config(path: Path) -> Config:
     for key, value in _FIXED.items():
         if stored.get(key, value) != value:
             raise ModelError(f"{path}: {key} is {stored[key]!r}, but Mimi has {value!r}.")
-    sizes = {field.name: stored.get(field.name, field.default) for field in fields(Config)}
-    for field in fields(Config):
+    sizes = {field.name: stored.get(field.name, field.default) for field in fields(MimiConfig)}
+    for field in fields(MimiConfig):
         size = sizes[field.name]
         if type(size) not in (int, field.type) or size <= 0:
             raise ModelError(f"{path}: {field.name} is {size!r}, which is not a valid size.")
     if sizes["hidden_size"] % (2 * sizes["num_attention_heads"]):
         raise ModelError(f"{path}: num_attention_heads does not divide hidden_size evenly.")
-    return Config(**sizes)
+    return MimiConfig(**sizes)
 
 
-def tensor_shapes(config: Config) -> Shapes:
+def tensor_shapes(config: MimiConfig) -> Shapes:
     """Every tensor of a checkpoint."""
     width = config.hidden_size
     return {
@@ -94,7 +94,7 @@ def tensor_shapes(config: Config) -> Shapes:
     }
 
 
-def _seanet_shapes(config: Config) -> Shapes:
+def _seanet_shapes(config: MimiConfig) -> Shapes:
     shapes: Shapes = {}
 
     def conv(name: str, inputs: int, outputs: int, kernel: int) -> None:
@@ -117,7 +117,7 @@ def _seanet_shapes(config: Config) -> Shapes:
     return shapes
 
 
-def _transformer_shapes(config: Config, prefix: str) -> Shapes:
+def _transformer_shapes(config: MimiConfig, prefix: str) -> Shapes:
     width, inner = config.hidden_size, config.intermediate_size
     layer: Shapes = {
         **{f"self_attn.{part}_proj.weight": (width, width) for part in "qkvo"},
@@ -137,7 +137,7 @@ def _transformer_shapes(config: Config, prefix: str) -> Shapes:
     }
 
 
-def _quantizer_shapes(config: Config) -> Shapes:
+def _quantizer_shapes(config: MimiConfig) -> Shapes:
     shapes: Shapes = {}
     for half in (SEMANTIC, ACOUSTIC):
         shapes[f"{half}.input_proj.weight"] = (config.codebook_dim, config.hidden_size, 1)

@@ -5,7 +5,13 @@ import re
 import mlx.core as mx
 
 from maya_batch.engines.mimi.conv import Tensors
-from maya_batch.engines.mimi.layout import ACOUSTIC, SEMANTIC, Config, is_transposed, tensor_shapes
+from maya_batch.engines.mimi.layout import (
+    ACOUSTIC,
+    SEMANTIC,
+    MimiConfig,
+    is_transposed,
+    tensor_shapes,
+)
 from maya_batch.engines.tensors import check_tensors
 
 _RENAMES = (
@@ -28,7 +34,7 @@ _RENAMES = (
 )
 
 
-def from_moshi(stored: Tensors, where: str) -> tuple[Config, dict[str, mx.array]]:
+def from_moshi(stored: Tensors, where: str) -> tuple[MimiConfig, dict[str, mx.array]]:
     """Check a Moshi-layout checkpoint and put it in the layout of `kyutai/mimi`."""
     stored = {_released_name(name): tensor for name, tensor in stored.items()}
     config = _infer_config(stored)
@@ -50,13 +56,13 @@ def moshi_name(name: str) -> str:
 
 
 def _released_name(name: str) -> str:
-    """Later versions of Moshi save the attention's projections under new names."""
+    """A tensor's first name: later versions of Moshi rename the attention's projections."""
     return name.replace("in_projs.0.weight", "in_proj_weight").replace("out_projs.0", "out_proj")
 
 
-def _infer_config(stored: Tensors) -> Config:
-    """The file has no settings. What its shapes do not show is as in the official codec."""
-    official = Config()
+def _infer_config(stored: Tensors) -> MimiConfig:
+    """Work out the config from shapes. What they do not show is as in the official codec."""
+    official = MimiConfig()
     shapes = tensor_shapes(official)
 
     def shape(name: str) -> tuple[int, ...]:
@@ -69,7 +75,7 @@ def _infer_config(stored: Tensors) -> Config:
 
     inner, width = shape("decoder_transformer.layers.0.mlp.fc1.weight")
     size, dim = shape(f"{official.codebooks[0]}.embed_sum")
-    return Config(
+    return MimiConfig(
         hidden_size=width,
         intermediate_size=inner,
         num_filters=shape("encoder.layers.0.conv.bias")[0],
@@ -85,7 +91,7 @@ def _fused_part(name: str) -> str | None:
     return found[1] if found else None
 
 
-def _convert(name: str, tensor: mx.array, config: Config) -> mx.array:
+def _convert(name: str, tensor: mx.array, config: MimiConfig) -> mx.array:
     part = _fused_part(name)
     if part is None:
         return tensor

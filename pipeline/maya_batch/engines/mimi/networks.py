@@ -3,7 +3,7 @@
 import mlx.core as mx
 
 from maya_batch.engines.mimi.conv import Conv, Packed, Residual, Tensors, elu
-from maya_batch.engines.mimi.layout import STRIDES, Config
+from maya_batch.engines.mimi.layout import STRIDES, MimiConfig
 from maya_batch.engines.mimi.transformer import Launch, Transformer
 
 STEPS_PER_FRAME = 2
@@ -14,7 +14,9 @@ CONTEXT_FRAMES = 4
 
 
 class Decoder:
-    def __init__(self, config: Config, tensors: Tensors, dtype: mx.Dtype) -> None:
+    """Turns the latent into audio."""
+
+    def __init__(self, config: MimiConfig, tensors: Tensors, dtype: mx.Dtype) -> None:
         self.dtype = dtype
         self.upsample = tensors["upsample.conv.weight"].squeeze(1).T  # depthwise: [4, width]
         mx.eval(self.upsample)
@@ -45,9 +47,9 @@ class Decoder:
 
 
 class Encoder:
-    """Always float32: rounding would change which entries are nearest."""
+    """Turns audio into the latent, always in float32: rounding would change the codes."""
 
-    def __init__(self, config: Config, tensors: Tensors) -> None:
+    def __init__(self, config: MimiConfig, tensors: Tensors) -> None:
         dtype = mx.float32
         self.first = Conv.load(tensors, "encoder.layers.0", dtype, fold=8)
         self.stages = [

@@ -3,13 +3,15 @@
 import mlx.core as mx
 
 from maya_batch.engines.mimi.conv import Tensors
-from maya_batch.engines.mimi.layout import ACOUSTIC, SEMANTIC, Config
+from maya_batch.engines.mimi.layout import ACOUSTIC, SEMANTIC, MimiConfig
 
 _MIN_USAGE = 1e-5
 
 
 class Quantizer:
-    def __init__(self, config: Config, tensors: Tensors) -> None:
+    """Turns the latent into codes, and back."""
+
+    def __init__(self, config: MimiConfig, tensors: Tensors) -> None:
         sums = mx.stack([tensors[f"{name}.embed_sum"] for name in config.codebooks])
         usage = mx.stack([tensors[f"{name}.cluster_usage"] for name in config.codebooks])
         self.entries = sums / mx.maximum(usage, _MIN_USAGE)[..., None]  # [levels, size, dim]

@@ -7,7 +7,7 @@ import mlx.core as mx
 
 from maya_batch.engines.fusion import fused
 from maya_batch.engines.mimi.conv import Tensors
-from maya_batch.engines.mimi.layout import Config
+from maya_batch.engines.mimi.layout import MimiConfig
 
 _BLOCK = 256
 """Queries scored at a time, so that attention's cost grows with the length and not its square."""
@@ -25,10 +25,12 @@ def _gelu(x: mx.array) -> mx.array:
 
 
 class Transformer:
-    def __init__(self, config: Config, tensors: Tensors, name: str, dtype: mx.Dtype) -> None:
+    """A stack of layers that attend within a sliding window."""
+
+    def __init__(self, config: MimiConfig, tensors: Tensors, name: str, dtype: mx.Dtype) -> None:
         self.window = config.sliding_window
         self.layers = [
-            _Layer(config, tensors, f"{name}.layers.{index}", dtype)
+            _TransformerLayer(config, tensors, f"{name}.layers.{index}", dtype)
             for index in range(config.num_hidden_layers)
         ]
 
@@ -50,8 +52,8 @@ class Transformer:
         return slice(start, stop), slice(oldest, stop), mask
 
 
-class _Layer:
-    def __init__(self, config: Config, tensors: Tensors, name: str, dtype: mx.Dtype) -> None:
+class _TransformerLayer:
+    def __init__(self, config: MimiConfig, tensors: Tensors, name: str, dtype: mx.Dtype) -> None:
         def vector(part: str) -> mx.array:
             return tensors[f"{name}.{part}"].astype(dtype)
 
@@ -78,7 +80,7 @@ class _Layer:
         return mx.fast.layer_norm(x, *self.norms[index], self.config.norm_eps)
 
     def _attend(self, x: mx.array, spans: list[Span]) -> mx.array:
-        """Plain products: on CUDA the fused attention builds a cuDNN plan for every new shape."""
+        """Attend by plain products: on CUDA the fused op builds a cuDNN plan for every shape."""
         batch, length, _ = x.shape
         heads = self.config.num_attention_heads
         q, k, v = ((x @ w).reshape(batch, length, heads, -1).swapaxes(1, 2) for w in self.qkv)

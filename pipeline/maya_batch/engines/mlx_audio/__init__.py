@@ -19,7 +19,7 @@ _CACHE_BYTES = memory.GB
 
 
 def describe(model: str) -> ModelInfo:
-    """Judged by a folder's config or a hub id's name, so the same before and after a download."""
+    """Describe a model by its folder's config or its hub id, so a download changes nothing."""
     source = _source(model)
     folder = Path(source).expanduser()
     profile = _profile(folder) if (folder / _CONFIG).is_file() else profile_for(source)
@@ -90,12 +90,12 @@ def _source(model: str) -> str:
 
 
 def _fetch(source: str) -> hub.ModelFiles:
-    """The whole repository, since only mlx-audio knows which of its files a model needs."""
+    """Fetch the whole repository, since only mlx-audio knows which files a model needs."""
     patterns = ["*", _CONFIG, "*.safetensors"]
     if profile_for(source) is BREEZE:
         patterns.append("audio_tokenizer/*.safetensors")
-    ways_on = "Check the name and the network, or give a folder: mlx-audio:FOLDER"
-    return hub.fetch(source, patterns, ways_on=ways_on)
+    advice = "Check the name and the network, or give a folder: mlx-audio:FOLDER"
+    return hub.fetch(source, patterns, advice=advice)
 
 
 def _read_config(folder: Path) -> dict[str, Any]:

@@ -34,7 +34,7 @@ _ALIASES = {
 
 
 def load_model(source: str, folder: Path) -> Any:
-    """mlx-audio falls back on a model's name to tell its kind, so it is given `source` too."""
+    """Load the model. mlx-audio falls back on a name to tell its kind, hence `source`."""
     try:
         return load(folder, model_name_parts=get_model_name_parts(source.rstrip("/")))
     except Exception as error:  # each model fails in its own way
@@ -42,7 +42,10 @@ def load_model(source: str, folder: Path) -> Any:
 
 
 class MlxAudioEngine:
-    """Every `generate` swallows unknown keywords, so only those that it names are relied on."""
+    """The `Engine` for mlx-audio's models.
+
+    Every `generate` swallows unknown keywords, so only those that it names are relied on.
+    """
 
     def __init__(self, setup: Setup, model: Any, profile: Profile) -> None:
         self.setup = setup
@@ -86,7 +89,7 @@ class MlxAudioEngine:
         return Speech(piece, audio, frames, stop_reason, started, time.monotonic())
 
     def _arguments(self, piece: Piece, clip: object, max_tokens: int) -> dict[str, Any]:
-        """What the user set must reach the model. The rest goes wherever it is taken."""
+        """The keywords for `generate`. Raises `Refusal` for a user's setting that it lacks."""
         offered = {"seed": piece.seed, "max_tokens": max_tokens, "lang_code": piece.lang}
         arguments: dict[str, Any] = {k: v for k, v in offered.items() if k in self._parameters}
         for setting, value in _settings(piece, clip).items():
@@ -105,7 +108,7 @@ class MlxAudioEngine:
         mx.random.seed(piece.seed)
         np.random.seed(piece.seed)  # some models draw from NumPy's shared generator
         try:
-            with memory.explained(self.setup.batch_size):
+            with memory.explaining_out_of_memory(self.setup.batch_size):
                 yield from self._model.generate(text=piece.text, **arguments)
         except ValueError as error:  # how the models reject a voice, a text or a setting
             raise Refusal(f"the model refused this: {_brief(error)}") from error

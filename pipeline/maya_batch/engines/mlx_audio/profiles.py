@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Profile:
-    """How far a kind of model can be trusted to say what it did."""
+    """The licence, languages and limits of a kind of mlx-audio model."""
 
     licence: str
     langs: tuple[str, ...]
@@ -45,5 +45,5 @@ OTHER = Profile(
 
 
 def profile_for(name: str) -> Profile:
-    """By a `model_type` or a hub id."""
+    """The profile for a `model_type` or a hub id."""
     return BREEZE if "breeze" in name.lower() else OTHER

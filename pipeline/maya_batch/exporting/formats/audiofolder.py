@@ -18,6 +18,8 @@ _ROW_GROUP = 500
 
 
 class Layout(Writer):
+    """Writes one split as an audiofolder."""
+
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         table = pq.ParquetWriter(self.folder / "metadata.parquet", _SCHEMA)

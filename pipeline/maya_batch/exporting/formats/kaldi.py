@@ -15,6 +15,8 @@ _RESERVED_WORD = re.compile(r"</?s>|#0")  # Kaldi refuses a transcript that hold
 
 
 class Layout(Writer):
+    """Writes one split as a Kaldi data directory."""
+
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         self._final_folder = target.final_folder

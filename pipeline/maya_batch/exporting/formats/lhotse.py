@@ -15,6 +15,8 @@ _SIGNATURE_OFFSET = 10
 
 
 class Layout(Writer):
+    """Writes one split as Lhotse Shar."""
+
     def start_shard(self) -> None:
         self._tar = self.open_tar(f"recording.{self.shard:06d}.tar")
         path = self.folder / f"cuts.{self.shard:06d}.jsonl.gz"
@@ -56,7 +58,7 @@ def _recording(sample: Sample) -> dict[str, Any]:
 def _cut(record: dict[str, Any], recording: dict[str, Any]) -> dict[str, Any]:
     custom = dict(record)
     key = custom.pop("key")
-    speech_totals = {
+    extent = {
         "id": key,
         "start": 0.0,
         "duration": custom.pop("duration_seconds"),
@@ -66,7 +68,7 @@ def _cut(record: dict[str, Any], recording: dict[str, Any]) -> dict[str, Any]:
     if words := custom.pop("words"):
         alignment["word"] = _alignment(words, "word")
     supervision = {
-        **speech_totals,
+        **extent,
         "recording_id": key,
         "text": custom.pop("text"),
         "language": custom.pop("lang"),
@@ -75,7 +77,7 @@ def _cut(record: dict[str, Any], recording: dict[str, Any]) -> dict[str, Any]:
         "custom": custom,
     }
     return {
-        **speech_totals,
+        **extent,
         "supervisions": [supervision],
         "recording": recording,
         "type": "MonoCut",

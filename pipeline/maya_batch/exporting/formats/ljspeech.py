@@ -9,6 +9,8 @@ _OPENING_QUOTE = re.compile(r'(?<![^\s(\[])"')
 
 
 class Layout(Writer):
+    """Writes one split as LJSpeech."""
+
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         self._metadata = self.files.enter_context(self.open_text("metadata.csv"))

@@ -7,6 +7,8 @@ from maya_batch.exporting.formats.base import Target, Writer, add_member, json_l
 
 
 class Layout(Writer):
+    """Writes one split for NeMo."""
+
     def __init__(self, target: Target) -> None:
         super().__init__(target)
         name = "tarred_audio_manifest.json" if self.options.tarred else "manifest.json"

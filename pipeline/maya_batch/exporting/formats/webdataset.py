@@ -5,6 +5,8 @@ from maya_batch.exporting.formats.base import Writer, add_member, json_line
 
 
 class Layout(Writer):
+    """Writes one split as WebDataset shards."""
+
     def start_shard(self) -> None:
         self._tar = self.open_tar(f"shard-{self.shard:06d}.tar")
 

@@ -15,7 +15,7 @@ _PAUSE_SECONDS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
-class Clip:
+class AsrInput:
     """Audio and the text that it should say."""
 
     audio: Samples
@@ -39,12 +39,12 @@ class Recogniser(Protocol):
     def covers(self, lang: str) -> bool:
         """Whether the model itself says that it can write `lang`."""
 
-    def transcribe(self, clips: Sequence[Clip], lang: str) -> list[Transcript]:
+    def transcribe(self, clips: Sequence[AsrInput], lang: str) -> list[Transcript]:
         """One transcript for each clip. The clips are at `sample_rate`, in a covered language."""
 
 
 @contextmanager
-def explaining_memory() -> Iterator[None]:
+def explaining_recogniser_memory() -> Iterator[None]:
     """Turn a full GPU into advice. It is no row's fault, at any batch size."""
     try:
         yield

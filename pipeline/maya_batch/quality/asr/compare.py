@@ -5,7 +5,7 @@ import unicodedata
 import regex
 
 from maya_batch.quality.limits import TAG, letters
-from maya_batch.quality.verdict import Errors
+from maya_batch.quality.verdict import EditCounts
 from maya_batch.text.normalise import normalise
 
 # Digits do not show whether 1932 was said with "hundred", or 105 with "and".
@@ -29,7 +29,7 @@ def spoken_words(text: str, lang: str) -> list[str]:
     return [word.strip("'") for word in words if letters(word)]
 
 
-def count_errors(wanted: str, transcript: str, lang: str) -> Errors:
+def count_errors(wanted: str, transcript: str, lang: str) -> EditCounts:
     """How `transcript` differs from the `wanted` letters, of which there is at least one.
 
     Its digits are read in whichever way fits best: "6.15" may be a time, and "204" three words.
@@ -41,7 +41,7 @@ def count_errors(wanted: str, transcript: str, lang: str) -> Errors:
     edits, heard = min((Levenshtein.distance(wanted, own), own) for own in spoken)
     # What shortening the text to the transcript's length saves was missing from the end.
     unsaid = edits - Levenshtein.distance(wanted[: len(heard)], heard)
-    return Errors(len(wanted), edits, max(0, unsaid))
+    return EditCounts(len(wanted), edits, max(0, unsaid))
 
 
 def _spoken(text: str, lang: str) -> str:

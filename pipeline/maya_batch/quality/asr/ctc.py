@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from maya_batch.errors import ModelError
 from maya_batch.quality.asr import alignment
-from maya_batch.quality.asr.base import Clip, Transcript, cut_at_pauses
+from maya_batch.quality.asr.base import AsrInput, Transcript, cut_at_pauses
 from maya_batch.quality.asr.compare import spoken_words
 from maya_batch.quality.limits import TAG, letters
 from maya_batch.quality.signals import Samples
@@ -56,7 +56,7 @@ class CtcRecogniser:
         adapter, needed = _LANGUAGES[lang]
         return adapter in self._adapters if self._adapters else self._alphabet.issuperset(needed)
 
-    def transcribe(self, clips: Sequence[Clip], lang: str) -> list[Transcript]:
+    def transcribe(self, clips: Sequence[AsrInput], lang: str) -> list[Transcript]:
         """One transcript for each clip, with the times of the words of the clip's own text."""
         if self._adapters:
             self._use_adapter(_LANGUAGES[lang][0])
@@ -105,7 +105,7 @@ class CtcRecogniser:
         spans = np.concatenate([np.column_stack([edge[:-1], edge[1:]]) for edge in edges])
         return alignment.Emissions(np.concatenate(scores), spans, self._tokenizer.pad_token_id)
 
-    def _read(self, clip: Clip, emissions: alignment.Emissions) -> Transcript:
+    def _read(self, clip: AsrInput, emissions: alignment.Emissions) -> Transcript:
         delimiter = getattr(self._tokenizer, "word_delimiter_token_id", None)
         silent = set(self._tokenizer.all_special_ids) - {delimiter}
         likeliest = emissions.scores.argmax(axis=1).tolist()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from maya_batch.errors import InputError, ModelError
-from maya_batch.quality.asr.base import Recogniser, explaining_memory
+from maya_batch.quality.asr.base import Recogniser, explaining_recogniser_memory
 from maya_batch.quality.asr.ctc import CtcRecogniser
 from maya_batch.quality.asr.whisper import WhisperRecogniser
 
@@ -26,11 +26,11 @@ def load_recogniser(name: str, trust_remote_code: bool, device: str | None = Non
     except Exception as error:  # transformers, the hub and each weight format raise their own
         raise ModelError(_explain(name, error)) from error
     device = device or _best_device()
-    with explaining_memory():
+    with explaining_recogniser_memory():
         model = model.requires_grad_(False).eval().to(device)
     if model.config.model_type == "whisper":
         return WhisperRecogniser(model, features, tokenizer)
-    # A CPU gains nothing from a batch, and unpadded clips score the same in any company.
+    # A CPU gains nothing from a batch, and unpadded clips score the same in any group.
     return CtcRecogniser(model, features, tokenizer, 0 if device == "cpu" else _GPU_BATCH_SECONDS)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import islice
 from typing import Any
 
-from maya_batch.quality.asr.base import Clip, Transcript, cut_at_pauses
+from maya_batch.quality.asr.base import AsrInput, Transcript, cut_at_pauses
 from maya_batch.quality.signals import Samples
 
 _BATCH = 16
@@ -27,7 +27,7 @@ class WhisperRecogniser:
             return lang == "en"
         return f"<|{lang}|>" in self._model.generation_config.lang_to_id
 
-    def transcribe(self, clips: Sequence[Clip], lang: str) -> list[Transcript]:
+    def transcribe(self, clips: Sequence[AsrInput], lang: str) -> list[Transcript]:
         """One transcript for each clip."""
         window = _WINDOW_SECONDS if lang == "en" else _INDIC_WINDOW_SECONDS
         cut = [cut_at_pauses(clip.audio, self.sample_rate, window) for clip in clips]

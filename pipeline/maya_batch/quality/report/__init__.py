@@ -9,7 +9,7 @@ from maya_batch.corpus.reader import Corpus
 from maya_batch.quality.report import charts
 from maya_batch.quality.report.players import player
 from maya_batch.quality.report.survey import take_survey
-from maya_batch.wording import counted, lasting
+from maya_batch.wording import counted, format_duration
 
 
 def write_report(corpus: Corpus) -> Path:
@@ -22,7 +22,7 @@ def write_report(corpus: Corpus) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.filters |= {"span": lasting, "counted": counted, "grouped": "{:,}".format}
+    pages.filters |= {"span": format_duration, "counted": counted, "grouped": "{:,}".format}
     page = pages.get_template("page.html").render(
         name=corpus.root.resolve().name,
         corpus=corpus,

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from maya_batch.quality.histogram import Histogram
 from maya_batch.quality.report.survey import Measure
 
-_MOST_COLUMNS = 30
+_MAX_COLUMNS = 30
 _COLUMNS_PER_TICK = 5
-_MOST_BARS = 30
+_MAX_BARS = 30
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,8 @@ class Bar:
 def plot(measure: Measure) -> Plot:
     """Columns of a round width that cover all but the farthest outliers."""
     step = measure.kept.step
-    top = max(measure.kept.quantile(0.999), measure.rejected.quantile(0.9), step * _MOST_COLUMNS)
-    width = _round_up(top / _MOST_COLUMNS)
+    top = max(measure.kept.quantile(0.999), measure.rejected.quantile(0.9), step * _MAX_COLUMNS)
+    width = _round_up(top / _MAX_COLUMNS)
     count = math.ceil(top / width / _COLUMNS_PER_TICK) * _COLUMNS_PER_TICK
     kept, rejected = (_gather(h, width, count) for h in (measure.kept, measure.rejected))
     ticks = [f"{i * width:g}" for i in range(0, count + 1, _COLUMNS_PER_TICK)]
@@ -58,8 +58,8 @@ def plot(measure: Measure) -> Plot:
 def bars(values: Mapping[str, float]) -> list[Bar]:
     """The largest values, and one bar for all the rest."""
     ranked = sorted(values.items(), key=lambda item: -item[1])
-    if rest := ranked[_MOST_BARS:]:
-        ranked[_MOST_BARS:] = [(f"{len(rest):,} more", sum(value for _, value in rest))]
+    if rest := ranked[_MAX_BARS:]:
+        ranked[_MAX_BARS:] = [(f"{len(rest):,} more", sum(value for _, value in rest))]
     longest = max((value for _, value in ranked), default=0) or 1
     return [Bar(label, value, value / longest) for label, value in ranked]
 

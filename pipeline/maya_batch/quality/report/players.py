@@ -17,7 +17,7 @@ import soxr
 from maya_batch.corpus.reader import Row
 from maya_batch.errors import MayaBatchError
 from maya_batch.quality.limits import TAG, letters
-from maya_batch.quality.report.survey import Pick, doubt
+from maya_batch.quality.report.survey import Pick, nearest_limit
 from maya_batch.quality.signals import Samples
 
 _LONGEST_SECONDS = 40
@@ -90,7 +90,7 @@ def _words(text: str | None) -> list[str]:
 def _sound(flac: bytes, row: Row) -> Sound:
     with soundfile.SoundFile(io.BytesIO(flac)) as file:
         rate, spare = file.samplerate, max(0, file.frames - _LONGEST_SECONDS * file.samplerate)
-        worst = max(row["pieces"], key=lambda piece: doubt(piece, row["lang"]))
+        worst = max(row["pieces"], key=lambda piece: nearest_limit(piece, row["lang"]))
         start = file.seek(min(spare, round(worst["start_seconds"] * rate)))
         audio = file.read(_LONGEST_SECONDS * rate, dtype="float32")
     peaks = [float(np.abs(part).max(initial=0)) for part in np.array_split(audio, _PEAKS)]

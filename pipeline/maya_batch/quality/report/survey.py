@@ -19,7 +19,7 @@ _COLUMNS = (
     *("id", "text", "spoken_text", "lang", "voice", "model", "duration_seconds"),
     *("stop_reason", "pieces", "problem", "asr_text", "cer"),
 )
-_MOST_VOICES = 10_000
+_MAX_VOICES = 10_000
 
 
 @dataclass(frozen=True)
@@ -100,9 +100,9 @@ class Survey:
         language.seconds += row["duration_seconds"]
         if row["cer"] is not None:
             language.cer.add(row["cer"])
-        listed = row["voice"] in self.voice_seconds or len(self.voice_seconds) < _MOST_VOICES
+        listed = row["voice"] in self.voice_seconds or len(self.voice_seconds) < _MAX_VOICES
         self.voice_seconds[row["voice"] if listed else "(others)"] += row["duration_seconds"]
-        nearness, reason = max(doubt(piece, row["lang"]) for piece in row["pieces"])
+        nearness, reason = max(nearest_limit(piece, row["lang"]) for piece in row["pieces"])
         self.worst.offer(nearness, replace(pick, reason=reason))
         self.sample.offer(lot, pick)
 
@@ -136,7 +136,7 @@ def take_survey(corpus: Corpus) -> Survey:
     return found
 
 
-def doubt(piece: Row, lang: str) -> tuple[float, str]:
+def nearest_limit(piece: Row, lang: str) -> tuple[float, str]:
     """How near a piece came to a limit, from 0 to about 1 at the limit, and which limit that is."""
     signals = piece["signals"]
     if signals is None:

@@ -16,7 +16,7 @@ _ENDS_WITH_WORD = regex.compile(rf"(?r)(?<={LETTER})-?$|(?<=[.,\]])$")
 _MINUS = regex.compile(r"(?r)(?<![^ (:=])[-–]$")
 
 
-class _Reader:
+class _CompiledRules:
     """A language's rules, compiled."""
 
     def __init__(self, words: Lexicon) -> None:
@@ -52,7 +52,7 @@ class _Reader:
         raise AssertionError("the last rule matches at any digit")
 
 
-_reader = cache(_Reader)
+_compiled_rules = cache(_CompiledRules)
 
 
 def say_numbers(text: str, words: Lexicon) -> str:
@@ -60,7 +60,7 @@ def say_numbers(text: str, words: Lexicon) -> str:
     parts = []
     done = 0
     while digits := _DIGITS.search(text, done):
-        reader = _reader(words)
+        reader = _compiled_rules(words)
         start, end, spoken = reader.read(text, done, digits)
         gap = text[done:start]
         parts += [_between(gap, reader) if done else _before(gap, words), spoken]
@@ -68,7 +68,7 @@ def say_numbers(text: str, words: Lexicon) -> str:
     return "".join([*parts, _after(text[done:])]) if parts else text
 
 
-def _between(gap: str, reader: _Reader) -> str:
+def _between(gap: str, reader: _CompiledRules) -> str:
     is_minus = gap in (" -", " –")
     if not is_minus and gap != ": " and (link := reader.links.get(gap.strip())):
         return link

@@ -72,7 +72,7 @@ def _in_words(date: datetime.date, spoken_year: str, words: Lexicon) -> str:
 
 
 def _decade(match: Match, _: Lexicon) -> str:
-    """The ending is English, so the number is too."""
+    """Say a decade such as 1990s. The ending is English, so the number is too."""
     english = lexicon("en")
     spoken = year(int(match["decade"]), english).replace("hundred ", "")
     return attach(spoken, "s", english)

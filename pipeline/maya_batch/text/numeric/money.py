@@ -1,7 +1,7 @@
 """Amounts with a currency sign."""
 
 from maya_batch.text.lexicon import Lexicon, rewrite
-from maya_batch.text.number_words import NUMBER, attach, counted, decimal
+from maya_batch.text.number_words import NUMBER, attach, decimal, with_noun
 from maya_batch.text.numeric.rule import DASH, NUMBER_ENDS, Match, Rule, suffix_pattern
 from maya_batch.text.numeric.units import PER, say_per
 from maya_batch.text.patterns import ABBREVIATION_DOT, LETTER, WORD_END, WORD_START, any_of
@@ -59,17 +59,17 @@ def _money(match: Match, words: Lexicon) -> str | None:
 def _scaled(amount: str, scale: str, words: Lexicon) -> str:
     if english := words.short_scales.get(scale):
         scale = words.scale_words.get(english, english)
-    return rewrite(counted(amount, scale, words), words.before_noun)
+    return rewrite(with_noun(amount, scale, words), words.before_noun)
 
 
 def _units_and_hundredths(amount: str, unit: str, hundredth: str, words: Lexicon) -> str:
     whole, _, fraction = amount.partition(".")
     if len(fraction) != 2:
-        return counted(amount, unit, words)
-    units = counted(whole, unit, words)
+        return with_noun(amount, unit, words)
+    units = with_noun(whole, unit, words)
     if fraction == "00":
         return units
-    hundredths = counted(fraction.lstrip("0"), hundredth, words)
+    hundredths = with_noun(fraction.lstrip("0"), hundredth, words)
     return f"{units} {hundredths}" if whole.strip("0") else hundredths
 
 

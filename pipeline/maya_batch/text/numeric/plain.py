@@ -31,7 +31,7 @@ def rules(words: Lexicon) -> list[Rule]:
 
 
 def _english_ordinal(match: Match, _: Lexicon) -> str:
-    """The ending is English, so the number is too."""
+    """Say an ordinal such as 22nd. The ending is English, so the number is too."""
     english = lexicon("en")
     return attach(decimal(match["amount"], english), match["suffix"], english)
 

@@ -28,7 +28,10 @@ def rules(words: Lexicon) -> list[Rule]:
 
 
 def _dotted_time(match: Match, words: Lexicon) -> str | None:
-    """In some languages the o'clock word also means hours, so 2.50 may be a length of time."""
+    """Say a time that is written with a dot.
+
+    In some languages the o'clock word also means hours, so 2.50 may be a length of time.
+    """
     is_duration = match["oclock"].startswith(words.links.hour) and not _has_day_part(match, words)
     return None if is_duration else _time(match, words)
 
@@ -61,7 +64,10 @@ def _english_clock(hour: int, minute: int, half: str, words: Lexicon) -> str:
 
 
 def _indian_clock(hour: int, minute: int, oclock: str, words: Lexicon) -> str:
-    """`oclock` is the writer's own word. One with a further ending, such as "until", must stay."""
+    """Say a time in an Indian language.
+
+    `oclock` is the writer's own word. One with a further ending, such as "until", must stay.
+    """
     hours, minutes = cardinal(hour, words), cardinal(minute, words)
     if minute and (not oclock or oclock in words.oclock_words):
         return words.clock.format(hour=hours, minute=minutes)

@@ -1,7 +1,7 @@
 """Measurements: a number with a unit, a percent sign or a degree sign."""
 
 from maya_batch.text.lexicon import Lexicon
-from maya_batch.text.number_words import NUMBER, attach, counted, singular, spell
+from maya_batch.text.number_words import NUMBER, attach, singular, spell, with_noun
 from maya_batch.text.numeric.rule import Match, Rule, suffix_pattern
 from maya_batch.text.patterns import ABBREVIATION_DOT, LETTER, WORD_END, any_of
 
@@ -42,5 +42,5 @@ def say_per(match: Match, words: Lexicon) -> str:
 
 
 def _measurement(match: Match, words: Lexicon) -> str:
-    spoken = counted(match["amount"], unit_name(match["unit"], words), words)
+    spoken = with_noun(match["amount"], unit_name(match["unit"], words), words)
     return attach(spoken + say_per(match, words), match["suffix"], words)

@@ -14,7 +14,10 @@ from maya_batch.engines.mimi.batching import BatchDecoder, Codes
 
 
 class BackgroundDecoder:
-    """The loop's thread is busy launching steps, and this one's kernels fill the gaps between."""
+    """Decodes pieces on its own thread.
+
+    The loop's thread is busy launching steps, and this one's kernels fill the gaps between.
+    """
 
     def __init__(self, decoder: BatchDecoder) -> None:
         self._decoder = decoder
@@ -25,7 +28,10 @@ class BackgroundDecoder:
         return self._thread.submit(lambda: self._decoder.start(pieces).collect(self._read)).result
 
     def _read(self, audio: mx.array) -> NDArray[np.float32]:
-        """MLX would move the audio to managed memory, and then fault it in page by page."""
+        """Copy audio to pinned host memory.
+
+        MLX would move the audio to managed memory, and then fault it in page by page.
+        """
         if audio.size > self._staging.size:
             self._staging = np.frombuffer(memoryview(cuda.pinned(2 * audio.nbytes)), np.float32)
         low, high = struct.unpack("ii", struct.pack("Q", self._staging.ctypes.data))

@@ -55,5 +55,5 @@ def is_team(width: int) -> bool:
 
 
 def _bits(value: float) -> int:
-    """MLX refuses a float such as 1e-6 as a scalar. This gives the kernel the same bytes."""
+    """A float's bits as an integer, since MLX refuses a float such as 1e-6 as a scalar."""
     return int(struct.unpack("i", struct.pack("f", value))[0])

@@ -9,12 +9,12 @@ from maya_batch.engines.maya.geometry import CODES, DEPTH_HEADS, LEVELS
 from maya_batch.engines.maya.kernels.launch import is_team, launch
 from maya_batch.engines.maya.ops import LAYER_NORM_EPS, Norm, Ops
 
-_WIDEST_ROW = 8 * 1024
-_MOST_LATER = 7
+_MAX_ROW_WIDTH = 8 * 1024
+_MAX_LATER = 7
 
 
 class KernelOps(Ops):
-    """One pass over memory for each step, in float32 within."""
+    """`Ops` as CUDA kernels. One pass over memory for each step, in float32 within."""
 
     def embed_frames(
         self, table: mx.array, codes: mx.array, weight: mx.array, eps: float, dtype: mx.Dtype
@@ -60,13 +60,13 @@ class KernelOps(Ops):
     def attend_levels(self, qkvs: Sequence[mx.array], seats: int, last_only: bool) -> mx.array:
         first, *later = qkvs
         width = first.shape[1] // 3
-        if not is_team(width // DEPTH_HEADS) or len(later) > _MOST_LATER:
+        if not is_team(width // DEPTH_HEADS) or len(later) > _MAX_LATER:
             return super().attend_levels(qkvs, seats, last_only)
         in_first = len(first) // seats
         queries = 1 if last_only else in_first + len(later)
         return launch(
             "attend_levels",
-            [*qkvs, *[first] * (_MOST_LATER - len(later))],
+            [*qkvs, *[first] * (_MAX_LATER - len(later))],
             [((queries * seats, width), first.dtype)],
             [seats, in_first, in_first + len(later), queries],
             threads=queries * seats * width // 8,
@@ -91,7 +91,7 @@ class KernelOps(Ops):
 
 
 def _fits_a_block(x: mx.array) -> bool:
-    return x.shape[1] % 8 == 0 and x.shape[1] <= _WIDEST_ROW
+    return x.shape[1] % 8 == 0 and x.shape[1] <= _MAX_ROW_WIDTH
 
 
 def _row_block(x: mx.array) -> int:

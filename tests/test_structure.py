@@ -1,7 +1,7 @@
-"""Which parts of the package may import which. Imports inside functions count too."""
+"""The shape of the package: what may import what, imports inside functions included."""
 
 import ast
-from collections import defaultdict
+from collections import Counter, defaultdict
 from graphlib import CycleError, TopologicalSorter
 from importlib.util import resolve_name
 from pathlib import Path
@@ -93,3 +93,14 @@ def test_the_pipeline_imports_no_family(imports):
 def test_engines_know_nothing_of_manifests_or_shards(imports):
     used = {name.split(".")[0] for name in imported_by(imports, "engines")}
     assert used == {"engines", "errors", "seeds", "text", "wording"}
+
+
+def test_no_two_classes_share_a_name():
+    names = Counter(
+        node.name
+        for path in Path(maya_batch.__file__).parent.rglob("*.py")
+        for node in ast.walk(ast.parse(path.read_bytes()))
+        if isinstance(node, ast.ClassDef)
+    )
+    # Each export format offers its writer under this one name.
+    assert [name for name, count in names.items() if count > 1] == ["Layout"]

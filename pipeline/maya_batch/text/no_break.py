@@ -1,4 +1,4 @@
-"""Words that must be said in one breath: a title and its name, or the parts of a number."""
+"""Finds words that no cut may part: a title and its name, or the parts of a number."""
 
 from functools import cache
 
@@ -19,7 +19,7 @@ _SPOKEN_TIME_ENDINGS = (" a m.", " p m.")
 _PUNCTUATION = "\"'“”‘’()[].,;:!?।॥"
 
 
-def are_bound(before: str, after: str, words: Lexicon) -> bool:
+def must_stay_together(before: str, after: str, words: Lexicon) -> bool:
     """Whether the last word of `before` belongs with the first word of `after`."""
     last = _token(_LAST_TOKEN, before).lstrip(_PUNCTUATION)
     first = _token(_FIRST_TOKEN, after).rstrip(_PUNCTUATION)

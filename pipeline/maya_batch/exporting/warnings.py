@@ -19,7 +19,7 @@ def about_corpus(corpus: Corpus) -> Iterator[str]:
     if missing := corpus.missing():
         yield (
             f"The corpus is missing {counted(len(missing), 'shard')} "
-            f"({listed((path.name for path in missing), most=5)}), whose rows are not exported. "
+            f"({listed((path.name for path in missing), limit=5)}), whose rows are not exported. "
             "Put the files back and export again to have them."
         )
 
@@ -34,15 +34,16 @@ def about_cuts(clips: int) -> Iterator[str]:
 
 
 def about_export(
-    options: ExportOptions, selection: Selection, clips: Mapping[str, int], held_back: int
+    options: ExportOptions, selection: Selection, clips: Mapping[str, int], gain_limited: int
 ) -> Iterator[str]:
     """Where the options could not be met in full, given the `clips` written to each split."""
     if selection.unchecked_by_lang:
         yield f"--max-cer let through {selection.describe_unchecked()} that nothing has checked."
-    if held_back:
+    if gain_limited:
         yield (
-            f"{counted(held_back, 'clip')} would have clipped at --loudness {options.loudness:g} "
-            "and got less gain. A lower target gives them all the same loudness."
+            f"{counted(gain_limited, 'clip')} would have clipped at --loudness "
+            f"{options.loudness:g} and got less gain. "
+            "A lower target gives them all the same loudness."
         )
     for split in options.split_names:
         if not clips.get(split):

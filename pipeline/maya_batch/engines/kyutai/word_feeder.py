@@ -23,37 +23,37 @@ MAIN_SPEAKER = 1
 PAD = 3
 
 _OPENING_STEPS = 2  # without them the first word is clipped
-_PATIENCE_STEPS = 8  # the longest that a word may keep the next one waiting
+_MAX_WAIT_STEPS = 8  # the longest that a word may keep the next one waiting
 _TAG = re.compile(patterns.TAG, re.IGNORECASE)
 _AS_TRAINED = str.maketrans({"’": "'", ":": " ", "(": None, ")": None})
 
 
-class Spelling(NamedTuple):
+class TokenisedWord(NamedTuple):
     """A word and its tokens."""
 
     word: str
     tokens: list[int]
 
 
-def spell(text: str, encode: Callable[[str], list[int]]) -> list[Spelling]:
+def tokenise(text: str, encode: Callable[[str], list[int]]) -> list[TokenisedWord]:
     """The words of `text`. Tags go, since the model would read them out."""
     words = _TAG.sub(" ", text).translate(_AS_TRAINED).split()
-    spellings = [Spelling(word, tokens) for word in words if (tokens := encode(word))]
-    if not any(_is_spoken(word) for word, _ in spellings):
+    tokenised = [TokenisedWord(word, tokens) for word in words if (tokens := encode(word))]
+    if not any(_is_spoken(word) for word, _ in tokenised):
         raise Refusal("Kyutai TTS finds nothing to say in this text")
-    for word, tokens in spellings:
+    for word, tokens in tokenised:
         if NEW_WORD in tokens:
             raise Refusal(f"Kyutai TTS has no tokens for {quoted(word)}")
-    spellings[0].tokens.insert(0, MAIN_SPEAKER)
-    return spellings
+    tokenised[0].tokens.insert(0, MAIN_SPEAKER)
+    return tokenised
 
 
-class Reader:
-    """One piece's place in its text."""
+class WordFeeder:
+    """Hands one piece's tokens to the model, a word at a time."""
 
-    def __init__(self, spellings: Sequence[Spelling], words_ahead: int) -> None:
+    def __init__(self, tokenised: Sequence[TokenisedWord], words_ahead: int) -> None:
         self.step = 0
-        self._spellings = spellings
+        self._tokenised = tokenised
         self._words_ahead = words_ahead
         self._asked_at: list[int] = []  # when each word began, then when the last one ended
         self._earliest = self._latest = _OPENING_STEPS  # for the next word
@@ -63,7 +63,7 @@ class Reader:
     @property
     def end_step(self) -> int | None:
         """When the model asked for a word after the last, once it has."""
-        return self._asked_at[-1] if len(self._asked_at) > len(self._spellings) else None
+        return self._asked_at[-1] if len(self._asked_at) > len(self._tokenised) else None
 
     def advance(self, wants_word: bool) -> tuple[int, int]:
         """This step's token on each of the two streams."""
@@ -81,24 +81,24 @@ class Reader:
         ends = [*self._asked_at[1:], frames]
         return tuple(
             Word(word, _seconds(start), _seconds(min(end, frames)))
-            for (word, _), start, end in zip(self._spellings, self._asked_at, ends, strict=False)
+            for (word, _), start, end in zip(self._tokenised, self._asked_at, ends, strict=False)
             if start < frames and _is_spoken(word)
         )
 
     def _begin_word(self) -> None:
-        rest = self._spellings[len(self._asked_at) :]
+        rest = self._tokenised[len(self._asked_at) :]
         self._asked_at.append(self.step)
         if rest:
             self._current.extend(rest[0].tokens)
             # One step of padding after each word makes the model articulate.
             self._earliest = self.step + len(rest[0].tokens) + 1
-            self._latest = self.step + _PATIENCE_STEPS + 1
+            self._latest = self.step + _MAX_WAIT_STEPS + 1
         if len(rest) > self._words_ahead:
             self._ahead.extend(rest[self._words_ahead].tokens)
 
 
 def _is_spoken(word: str) -> bool:
-    """False for punctuation that stands alone, as French sets it."""
+    """Whether `word` is more than punctuation, which French sets apart."""
     return any(char.isalnum() for char in word)
 
 

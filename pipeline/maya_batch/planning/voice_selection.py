@@ -9,8 +9,8 @@ from maya_batch.errors import InputError
 from maya_batch.job import Job
 from maya_batch.manifest import source_folder
 from maya_batch.manifest.utterance import Utterance
-from maya_batch.planning.clips import Clips
-from maya_batch.planning.pool import Pool
+from maya_batch.planning.clips import ReferenceClips
+from maya_batch.planning.pool import VoicePool
 from maya_batch.settings import clones, values
 from maya_batch.settings.files import locate
 from maya_batch.wording import did_you_mean, listed, quoted
@@ -18,16 +18,16 @@ from maya_batch.wording import did_you_mean, listed, quoted
 AUTO = "auto"
 
 
-class Cast:
+class VoiceSelector:
     """The voices open to a job. Raises `InputError` for one that the model cannot use."""
 
     def __init__(self, job: Job, info: ModelInfo) -> None:
         self._job, self._info = job, info
         self._folder = source_folder(job.source)
-        self.clips = Clips(job, info)
+        self.clips = ReferenceClips(job, info)
         self.voices = {voice.name: voice for voice in info.voices}
         """The model's voices, then the job's own, by name."""
-        self._own = self._admit(job.voices)
+        self._own = self._add_job_voices(job.voices)
         self._pool = lru_cache(maxsize=1024)(self._make_pool)
         self._clone = lru_cache(maxsize=1024)(self._make_clone)
         if job.voice.casefold() != AUTO:
@@ -45,7 +45,7 @@ class Cast:
         elif utterance.ref_text or utterance.ref_lang:
             raise InputError("ref_text and ref_lang describe a clip, and ref_audio names none.")
         else:
-            voices = self._pool(utterance.voice or job.voice, lang).deal(
+            voices = self._pool(utterance.voice or job.voice, lang).assign(
                 job.seed, row_id, job.takes
             )
         if utterance.instruction or job.instruction:
@@ -55,20 +55,20 @@ class Cast:
             ]
         return voices
 
-    def _admit(self, voices: tuple[Voice, ...]) -> list[Voice]:
-        admitted, problems = [], []
+    def _add_job_voices(self, voices: tuple[Voice, ...]) -> list[Voice]:
+        added, problems = [], []
         for voice in voices:
             try:
                 self._check_name(voice.name)
-                admitted.append(self.clips.settle(voice) if voice.reference else voice)
-                self.voices[voice.name] = admitted[-1]
+                added.append(self.clips.resolve(voice) if voice.reference else voice)
+                self.voices[voice.name] = added[-1]
             except InputError as error:
                 in_a_table = voice.mode != clones.DEFAULT_MODE and "voices" in self._job.origins
                 where = f"{self._job.where('voices')}: " if in_a_table else ""
                 problems.append(f"{where}voice {quoted(voice.name)}: {error}")
         if problems:
             raise InputError("\n".join(problems))
-        return admitted
+        return added
 
     def _check_name(self, name: str) -> None:
         if name in self.voices or name.casefold() == AUTO:
@@ -80,11 +80,11 @@ class Cast:
         clip = replace(self.clips.at(locate(path, self._folder)), text=text, lang=lang)
         name = name or f"{Path(path).stem}-{clip.sha256[:8]}"
         self._check_name(name)
-        return self.clips.settle(Voice(name, mode=mode or clones.DEFAULT_MODE, reference=clip))
+        return self.clips.resolve(Voice(name, mode=mode or clones.DEFAULT_MODE, reference=clip))
 
-    def _make_pool(self, pool: str, lang: str) -> Pool:
+    def _make_pool(self, pool: str, lang: str) -> VoicePool:
         if pool.casefold() == AUTO:
-            return Pool((voice, 1) for voice in self.auto(lang))
+            return VoicePool((voice, 1) for voice in self.auto(lang))
         try:
             weights = {pool: 1.0} if pool in self.voices else values.pool_weights(pool)
         except ValueError as error:
@@ -92,7 +92,7 @@ class Cast:
         found = {self._find(name): weight for name, weight in weights.items()}
         if len(found) < len(weights):
             raise InputError(f"the voice pool {quoted(pool)} names one voice twice.")
-        return Pool(found.items())
+        return VoicePool(found.items())
 
     def auto(self, lang: str) -> list[Voice]:
         """The voices that `auto` spreads `lang` over. A job that defines voices means those."""

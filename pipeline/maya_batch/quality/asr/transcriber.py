@@ -12,24 +12,24 @@ import soxr
 from maya_batch.engines.base import Word
 from maya_batch.job import Job
 from maya_batch.quality.asr import compare
-from maya_batch.quality.asr.base import Clip, Recogniser, explaining_memory
+from maya_batch.quality.asr.base import AsrInput, Recogniser, explaining_recogniser_memory
 from maya_batch.quality.asr.loading import load_recogniser
-from maya_batch.quality.verdict import Errors
+from maya_batch.quality.verdict import EditCounts
 from maya_batch.text.languages import LANGS, fits_script
 
 GROUP_SIZE = 32
-"""Clips worth gathering for one call of `Listener.hear`."""
+"""Clips worth gathering for one call of `Transcriber.transcribe`."""
 
 _LATIN = regex.compile(r"\p{Script=Latin}")
 _FOREIGN_SHARE = 0.1
 
 
 @dataclass(frozen=True)
-class Hearing:
+class AsrResult:
     """What a recogniser made of a clip."""
 
     text: str
-    errors: Errors
+    errors: EditCounts
     words: tuple[Word, ...] | None
 
 
@@ -38,7 +38,7 @@ def recogniser_names(job: Job) -> list[str]:
     return sorted({name for name in (job.asr, *job.asr_by_lang.values()) if name})
 
 
-class Listener:
+class Transcriber:
     """A job's recognisers, loaded. Threads take turns."""
 
     def __init__(self, job: Job) -> None:
@@ -48,32 +48,32 @@ class Listener:
             name: load_recogniser(name, job.trust_remote_code) for name in recogniser_names(job)
         }
 
-    def hear(self, clips: Sequence[Clip], sample_rate: int) -> list[Hearing | None]:
-        """One hearing for each clip, or None where no recogniser can judge it."""
+    def transcribe(self, clips: Sequence[AsrInput], sample_rate: int) -> list[AsrResult | None]:
+        """A result for each clip, or None where no recogniser can judge it."""
         wanted = [compare.spoken_letters(clip.text, clip.lang) for clip in clips]
         by_lang = defaultdict(list)
         for index, clip in enumerate(clips):
             if _can_be_compared(wanted[index], clip):
                 by_lang[clip.lang].append(index)
-        hearings: list[Hearing | None] = [None] * len(clips)
+        results: list[AsrResult | None] = [None] * len(clips)
         for lang, indices in by_lang.items():
             if (recogniser := self._recogniser_of(lang)) is None:
                 continue
             batch = [_resampled(clips[i], sample_rate, recogniser.sample_rate) for i in indices]
-            with self._lock, explaining_memory():
+            with self._lock, explaining_recogniser_memory():
                 transcripts = recogniser.transcribe(batch, lang)
             for i, heard in zip(indices, transcripts, strict=True):
                 errors = compare.count_errors(wanted[i], heard.text, lang)
-                hearings[i] = Hearing(heard.text, errors, heard.words)
-        return hearings
+                results[i] = AsrResult(heard.text, errors, heard.words)
+        return results
 
     def _recogniser_of(self, lang: str) -> Recogniser | None:
         recogniser = self._recognisers.get(self._job.asr_by_lang.get(lang) or self._job.asr or "")
         return recogniser if recogniser and recogniser.covers(lang) else None
 
 
-def _can_be_compared(wanted: str, clip: Clip) -> bool:
-    """False for romanised and much-mixed text: a recogniser writes all in the language's script."""
+def _can_be_compared(wanted: str, clip: AsrInput) -> bool:
+    """Whether the text is in its language's own script, as a recogniser's output is."""
     if clip.lang not in LANGS:  # its script is not known
         return bool(wanted)
     latin = len(_LATIN.findall(wanted))
@@ -81,6 +81,6 @@ def _can_be_compared(wanted: str, clip: Clip) -> bool:
     return foreign < _FOREIGN_SHARE * len(wanted) and fits_script(clip.text, clip.lang)
 
 
-def _resampled(clip: Clip, sample_rate: int, wanted_rate: int) -> Clip:
+def _resampled(clip: AsrInput, sample_rate: int, wanted_rate: int) -> AsrInput:
     audio = soxr.resample(clip.audio.clip(-1, 1), sample_rate, wanted_rate)
     return replace(clip, audio=audio if len(audio) else np.zeros(1, np.float32))

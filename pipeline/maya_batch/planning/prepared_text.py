@@ -19,7 +19,7 @@ _SAME_SCRIPT = {"en": "romanised text", "hi": "Marathi", "bn": "Assamese"}
 _SAY_WHICH = "Give --lang or a lang column."
 
 
-class Reading(NamedTuple):
+class PreparedText(NamedTuple):
     """How a text will be said, or the `problem` that keeps it from being said."""
 
     lang: str = ""
@@ -29,8 +29,8 @@ class Reading(NamedTuple):
     problem: str | None = None
 
 
-class _Unspeakable(Exception):
-    """The message gives the cause and the fix."""
+class _BadText(Exception):
+    """A text cannot be spoken. The message gives the cause and the fix."""
 
 
 def control_tokens(info: ModelInfo) -> re.Pattern[str]:
@@ -38,15 +38,15 @@ def control_tokens(info: ModelInfo) -> re.Pattern[str]:
     return re.compile("|".join([r"<\|[^\s<>|]{1,64}\|>", *map(re.escape, info.reserved)]))
 
 
-class Reader:
-    """Reads each text by itself, so that copies in several processes can share a manifest."""
+class TextPreparer:
+    """Prepares each text by itself, so that copies in several processes can share a manifest."""
 
     def __init__(self, job: Job, info: ModelInfo) -> None:
         self._job, self._info = job, info
         self._control_tokens = control_tokens(info)
 
-    def __call__(self, text: str, declared: str | None) -> Reading:
-        """The language is the row's `declared` one, else the job's, else the script's."""
+    def __call__(self, text: str, declared: str | None) -> PreparedText:
+        """Prepare `text`. Its language is `declared`, else the job's, else its script's."""
         warnings: list[str] = []
         declared = declared or self._job.lang
         try:
@@ -56,17 +56,17 @@ class Reader:
                 else self._guess(text, warnings)
             )
             spoken = self._spoken(text, lang, warnings)
-        except _Unspeakable as error:
-            return Reading(problem=str(error))
+        except _BadText as error:
+            return PreparedText(problem=str(error))
         pieces = split_text(spoken, lang, self._job.piece_seconds)
-        return Reading(lang, spoken, tuple(pieces), tuple(warnings))
+        return PreparedText(lang, spoken, tuple(pieces), tuple(warnings))
 
     def _declared(self, text: str, declared: str, warnings: list[str]) -> str:
         spoken = self._info.langs
         try:
             lang = declared if declared in spoken else values.language(declared, spoken)
         except ValueError as error:
-            raise _Unspeakable(f"{error}.") from None
+            raise _BadText(f"{error}.") from None
         if not fits_script(text, lang):
             warnings.append(f"the text is not in the script of its language, {lang}.")
         return lang
@@ -75,26 +75,26 @@ class Reader:
         lang, ambiguous = detect_lang(text)
         spoken = self._info.langs
         if lang is None:
-            raise _Unspeakable(f"the text's script does not tell its language. {_SAY_WHICH}")
+            raise _BadText(f"the text's script does not tell its language. {_SAY_WHICH}")
         if spoken and lang not in spoken:
             found = f"the text's script says {lang}, and the model speaks only {listed(spoken)}."
-            raise _Unspeakable(f"{found} Use another model, or remove the row.")
+            raise _BadText(f"{found} Use another model, or remove the row.")
         if ambiguous and len(spoken) != 1:
             rival = _SAME_SCRIPT.get(lang, "another language")
-            doubt = f"no language is given and the script is ambiguous: read as {lang}"
-            warnings.append(f"{doubt}, but {rival} looks the same. {_SAY_WHICH}")
+            warning = f"no language is given and the script is ambiguous: read as {lang}"
+            warnings.append(f"{warning}, but {rival} looks the same. {_SAY_WHICH}")
         return lang
 
     def _spoken(self, text: str, lang: str, warnings: list[str]) -> str:
         if token := self._control_tokens.search(text):
-            raise _Unspeakable(f"the text holds the reserved token {quoted(token[0])}. Remove it.")
+            raise _BadText(f"the text holds the reserved token {quoted(token[0])}. Remove it.")
         spelt_out = self._job.normalize and lang in LANGS
         spoken = normalise(text, lang) if spelt_out else text
         if self._info.escape_text:
             spoken = self._info.escape_text(spoken)
         spoken = strip_reserved(spoken, self._info.reserved).strip()
         if not SPEAKABLE.search(spoken):
-            raise _Unspeakable("the text has nothing to speak once it is cleaned. Remove the row.")
+            raise _BadText("the text has nothing to speak once it is cleaned. Remove the row.")
         if not spelt_out and _DIGIT.search(spoken):
             warnings.append("digits are not spelt out, so the audio may not match the text.")
         if len(spoken) < _SHORT_CHARS:

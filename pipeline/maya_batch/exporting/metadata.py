@@ -1,4 +1,4 @@
-"""What goes with the audio: the notice in each record, the README and the receipt."""
+"""Writes an export's README and receipt, and the notice in each record."""
 
 import json
 from dataclasses import asdict
@@ -24,7 +24,7 @@ def short_notice(corpus: Corpus) -> str:
     return " ".join(["Synthetic speech made with maya-batch.", *consent, "Licence:", *licences])
 
 
-def write_papers(root: Target, corpus: Corpus, summary: ExportSummary, digest: str) -> None:
+def write_metadata(root: Target, corpus: Corpus, summary: ExportSummary, digest: str) -> None:
     """Add the README and the receipt, unless the folder's reader allows no other files."""
     if root.options.format == "lhotse" and not root.options.splits:
         return
@@ -44,7 +44,7 @@ def _settings(root: Target) -> dict[str, Any]:
 
 
 def _hub_header(root: Target, summary: ExportSummary, digest: str) -> str:
-    """Without the digest, `load_dataset(OUT)` would serve an earlier export from its cache."""
+    """The README's YAML header. Its digest keeps `load_dataset` from serving an old export."""
     files = [
         {"split": split, "path": f"{split}/**" if root.options.splits else "**"}
         for split, count in summary.clips.items()
