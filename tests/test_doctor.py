@@ -2,15 +2,28 @@ import json
 import re
 import shutil
 
+import numpy as np
 import pytest
 import soundfile
 from click.testing import CliRunner
+from tokenizers import Tokenizer
 
 from maya_batch.cli import main
 from maya_batch.engines import backend, hub
 from maya_batch.engines.maya import proof
 from maya_batch.errors import ModelError
 from tests.support.synthetic_ecapa import hum
+
+# With the positions that other ports found on the real tokenizer.
+PROMPTS = [
+    ("plain", "en", "Your order has shipped and will arrive tomorrow.", 11),
+    ("Ritvik", "hi", "नमस्ते, आपका ऑर्डर कल पहुँच जाएगा।", 18),
+    ("Kayal", "ta", "வேற லெவல்ல இருக்கு, நாளைக்கு மீட்டிங் மறக்காதே!", 21),
+]
+SAMPLE_AS_SPOKEN = (
+    "क्या आपका वर्तमान पता पैंतालीस, एमजी रोड, अंधेरी ईस्ट, मुंबई "
+    "चार, शून्य, शून्य, शून्य, छह, नौ है? यदि हाँ, तो एक दबाएं।"
+)
 
 
 def doctor(*flags):
@@ -54,14 +67,49 @@ def test_another_release_is_checked_but_not_proved(release, codec):
     assert re.search("proof +not run", result.output)
 
 
-def test_the_proof_fails_on_other_weights_and_passes_on_those_it_expects(lookalike, monkeypatch):
-    failed = doctor(*lookalike)
-    assert (failed.exit_code, failed.output.count("FAIL")) == (1, 5)
+def positions(release, name, text):
+    """A prompt's length, from the tokenizer alone: a language tag, the text, then <|audio|>."""
+    tokenizer = Tokenizer.from_file(str(release / "backbone" / "tokenizer.json"))
+    typed = text if name == "plain" else f"{{{name}}}: {text}"
+    return 1 + len(tokenizer.encode(typed, add_special_tokens=False).ids) + 1
 
-    counts = map(int, re.findall(r"(\d+) positions", failed.output))
-    prompts = [(*case[:3], next(counts)) for case in proof.PROMPT_POSITIONS]
-    nll = {part: float(found) for part, found in re.findall(r"(\w+): NLL ([\d.]+)", failed.output)}
+
+def test_the_proof_fails_on_other_weights_against_the_published_figures(lookalike, release):
+    result = doctor(*lookalike)
+    assert (result.exit_code, result.output.count("FAIL")) == (1, 5)
+    for name, lang, text, published in PROMPTS:
+        found = positions(release, name, text)
+        assert f"FAIL: {name}, {lang}: {found} positions, expected {published}\n" in result.output
+    assert re.search(r"cb0: NLL \S+ expected 1.11\n.*depth: NLL \S+ expected 3.90", result.output)
+
+
+@pytest.mark.parametrize(
+    ("cb0", "depth", "failing"),
+    [
+        (1.11, 3.90, []),
+        (1.121, 3.90, []),  # 8-bit weights
+        (1.41, 3.90, ["cb0"]),  # the wrong voice
+        (1.11, 4.46, ["depth"]),  # too much of the depth decoder quantised
+        (0.5, np.nan, ["cb0", "depth"]),
+    ],
+)
+def test_the_proof_judges_the_likelihood_of_the_sample(
+    lookalike, release, monkeypatch, cb0, depth, failing
+):
+    """The likelihood is stood in for here. test_forward.py compares it with the goldens."""
+    asked = []
+
+    def likelihood(model, prompt, codes):
+        asked.append((prompt.speaker.voice.name, prompt.positions, codes.shape))
+        return np.tile([cb0, *[depth] * 31], (len(codes), 1))
+
+    prompts = [
+        (name, lang, text, positions(release, name, text)) for name, lang, text, _ in PROMPTS
+    ]
     monkeypatch.setattr(proof, "PROMPT_POSITIONS", prompts)
-    monkeypatch.setattr(proof, "SAMPLE_NLL", nll)
-    passed = doctor(*lookalike)
-    assert (passed.exit_code, len(re.findall("proof +pass", passed.output))) == (0, 5)
+    monkeypatch.setattr(proof, "negative_log_likelihood", likelihood)
+    result = doctor(*lookalike)
+    assert re.findall(r"FAIL: (?:sample, )?(\w+)", result.output) == failing
+    assert len(re.findall("proof +pass", result.output)) == 5 - len(failing)
+    assert result.exit_code == bool(failing)
+    assert asked == [("Ritvik", positions(release, "Ritvik", SAMPLE_AS_SPOKEN), (8, 32))]

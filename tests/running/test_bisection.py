@@ -3,7 +3,6 @@
 import pytest
 
 from maya_batch.errors import MayaBatchError
-from maya_batch.running import bisection
 from tests.support.runs import by_id, command, invoke, make, sounds, write_rows
 
 
@@ -32,11 +31,32 @@ def test_a_broken_engine_stops_the_job_and_blames_no_row(manifest, out, monkeypa
     assert sounds(out) == {}
 
 
-def test_the_search_for_bad_rows_has_an_end(manifest, out, monkeypatch):
-    monkeypatch.setattr(bisection, "MAX_ENGINE_ERRORS", 2)
-    write_rows(manifest, **{f"r{n}": "This will RAISE now." for n in range(5)})
-    with pytest.raises(MayaBatchError, match="3 rows of one shard break the engine"):
+def test_twenty_rows_of_a_shard_may_break_the_engine_and_no_more(manifest, tmp_path):
+    def run(breaking):
+        write_rows(manifest, 24, **{f"r{n}": "This will RAISE now." for n in range(breaking)})
+        return make(manifest, tmp_path / str(breaking), shard_size=24)
+
+    assert run(20).problems == {"engine_error": 20}
+    with pytest.raises(MayaBatchError, match="21 rows of one shard break the engine"):
+        run(21)
+    assert sounds(tmp_path / "21") == {}
+
+
+def test_a_shard_that_fails_only_as_a_whole_stops_the_job(manifest, out, monkeypatch):
+    import tone_engine
+
+    speak, whole_shards = tone_engine.ToneEngine.speak, []
+
+    def fail_when_full(engine, queue, tick):
+        if len(queue) == 10 and len(whole_shards) < 9:  # so that endless retries fail, not hang
+            whole_shards.append(queue)
+            raise RuntimeError("too many")
+        return speak(engine, queue, tick)
+
+    monkeypatch.setattr(tone_engine.ToneEngine, "speak", fail_when_full)
+    with pytest.raises(MayaBatchError, match="keeps failing, though no row fails alone"):
         make(manifest, out, shard_size=10)
+    assert (len(whole_shards), sounds(out)) == (4, {})
 
 
 @pytest.mark.parametrize(("word", "said"), [("CRASH", "signal 9"), ("HANG", "no progress for 3 s")])

@@ -56,6 +56,7 @@ def write_skipped(layout: CorpusLayout, rows: Iterable[Row], sample_rate: int) -
     if stored:
         visible.parent.mkdir(exist_ok=True)
         staged_file(folder, REJECTED).replace(visible)
+        sync(visible.parent)
     else:
         visible.unlink(missing_ok=True)
     folder.rmdir()
