@@ -54,9 +54,10 @@ def imports():
     return list(imports_in(Path(maya_batch.__file__).parent))
 
 
-def imported_by(imports, *packages):
+def imported_by(imports, package, *, others=False):
+    """The modules that `package` imports, or with `others`, that all the rest do."""
     names = (tuple(name.removeprefix("maya_batch.") for name in pair) for pair in imports)
-    return {imported for importer, imported in names if importer.split(".")[0] in packages}
+    return {used for importer, used in names if (importer.split(".")[0] == package) != others}
 
 
 def test_no_imports_form_a_cycle(imports):
@@ -78,11 +79,11 @@ def test_the_stored_format_depends_on_no_check_and_no_model(imports):
 
 
 def test_the_pipeline_imports_no_family(imports):
-    pipeline = "cli corpus doctor exporting job manifest planning quality resume running settings"
-    used = imported_by(imports, *pipeline.split(), "synthesis", "testing", "text", "workers")
+    used = imported_by(imports, "engines", others=True)
     assert {name for name in used if name.startswith("engines")} == {
         "engines.__init__",
         "engines.base",
+        "engines.plugins",
         "engines.bounds",  # the checks allow a text the time that an engine's cap does
         "engines.cloning.clip",  # planning refuses a clip that no voice can be cloned from
         "engines.backend",  # doctor reports the device

@@ -38,6 +38,7 @@ from maya_batch.engines.base import (
     Speech,
     Tick,
 )
+from maya_batch.settings.clones import DEFAULT_MODE
 from maya_batch.settings.table import SETTINGS
 
 __all__ = ["EngineContract", "assert_same_take", "kill_and_resume", "speak_all"]
@@ -143,6 +144,7 @@ class EngineContract:
         info = family(options.model).describe(options.model)
         assert not info.langs or self.lang in info.langs
         assert all(name == name.lower() for name in (*info.precisions, *info.clone_modes))
+        assert DEFAULT_MODE not in info.clone_modes  # that name stands for the default
         assert all(set(each.clone_modes) <= set(info.clone_modes) for each in info.components)
         assert pickle.loads(pickle.dumps(info)) == info  # it is sent to other processes
 

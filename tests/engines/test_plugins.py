@@ -1,13 +1,13 @@
 """The pipeline takes what it knows of a model from the model's family, and from nowhere else."""
 
-import json
 import os
+from dataclasses import replace
 
 import pytest
 
 from maya_batch import InputError, plan
 from maya_batch.corpus.reader import open_corpus
-from maya_batch.engines import DEFAULT_MODEL
+from maya_batch.engines import DEFAULT_MODEL, family
 from maya_batch.engines.base import EngineOptions
 from maya_batch.planning import parallel
 from maya_batch.testing import EngineContract
@@ -96,7 +96,7 @@ def test_a_family_has_its_own_clone_modes(manifest):
     rows += [clone | {"clone_mode": mode} for mode in ("continue", "icl")]
     scripts, bad = planned(write_jsonl(manifest, rows), model=WHISTLE)
     assert [script.voice.mode for script in scripts] == ["timbre", "continue", "named"]
-    assert "cannot clone in mode timber. Its modes are timbre, continue" in bad[0].problem
+    assert "Its modes are timbre, continue" in bad[0].problem
     assert "exact transcript" in bad[1].problem and "or clone in mode timbre" in bad[1].problem
     assert "cannot clone in mode icl" in bad[2].problem
 
@@ -123,18 +123,34 @@ def test_optional_weights_join_a_corpus_with_the_first_row_that_needs_them(
         revisions(PLAIN, CLONED)
 
 
-def test_a_speaker_encoder_that_the_family_does_not_report_is_bound_by_name(manifest, out):
-    make(manifest, out, part="1/4")
-    make(manifest, out, part="2/4", speaker_encoder="acme/encoder")  # nothing tries to fetch it
-    # Release 665b4e7 recorded a revision for it whatever the family, as here.
-    path = out / ".state" / "corpus.json"
-    state = json.loads(path.read_text())
-    state["models"][0]["revisions"]["speaker_encoder"] = "sha256:0123456789abcdef01234567"
-    path.write_text(json.dumps(state))
-    with pytest.raises(InputError, match="--speaker-encoder: was acme/encoder, now acme/other"):
-        make(manifest, out, speaker_encoder="acme/other")
-    make(manifest, out, speaker_encoder="acme/encoder")
-    assert len(by_id(out)) == 10
+def test_a_speaker_encoder_that_a_plugin_does_not_report_binds_by_its_content(manifest, out):
+    first, moved = (manifest.with_name(name) for name in ("first", "moved"))
+    first.mkdir()
+    (first / "embedding_model.ckpt").write_bytes(b"weights")
+    make(manifest, out, part="1/4", speaker_encoder=first)
+    recorded = open_corpus(out).state.models[0].revisions
+    assert (
+        recorded["speaker_encoder"] == "sha256:b60b7f34f450bd0e39d910f5"
+    )  # as release 665b4e7 has it
+    make(manifest, out, part="2/4", speaker_encoder=first.rename(moved))
+    assert len(by_id(out)) == 6
+    (moved / "embedding_model.ckpt").write_bytes(b"others")
+    for encoder in (moved, None):
+        with pytest.raises(InputError, match="speaker_encoder: revision was"):
+            make(manifest, out, speaker_encoder=encoder)
+
+
+def test_a_plugin_that_declares_no_transcript_modes_is_judged_by_their_names(manifest):
+    write_clip(manifest.with_name("clip.wav"))
+    info = replace(family(TONE).describe(TONE), clone_modes=("icl_long", "vector"))
+    rows = [CLONED | {"id": mode, "clone_mode": mode} for mode in info.clone_modes]
+    [script], [bad] = planned(write_jsonl(manifest, rows), info)
+    assert script.id == "vector" and "exact transcript" in bad.problem
+
+
+def test_a_mistyped_clone_mode_is_named_whatever_the_model(manifest):
+    _, [bad] = planned(write_jsonl(manifest, [PLAIN | {"clone_mode": "ickl"}]), model=PIPER)
+    assert bad.problem.startswith("clone_mode 'ickl' is not a mode of")
 
 
 def test_doctor_runs_a_familys_own_test():

@@ -18,7 +18,7 @@ class LiveProgress:
     """The speed and the uncommitted speech of live runs."""
 
     in_hand_seconds: float = 0.0
-    """Speech that is made and not yet committed."""
+    """Speech that is made and not yet committed. The name is a key of a live run's file."""
     speed: float = 0.0
     """Seconds of speech per second."""
 

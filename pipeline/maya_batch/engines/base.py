@@ -158,8 +158,8 @@ class ModelInfo:
     """Strings that its tokenizer is known to read as control tokens."""
     precisions: tuple[str, ...] = ("bf16", "8bit", "fp32")
     """What `--precision` may be, in lower case. Empty for a model that runs only as stored."""
-    transcript_modes: tuple[str, ...] = ("icl_spk", "icl")
-    """The clone modes that need the clip's transcript and language."""
+    transcript_modes: tuple[str, ...] | None = None
+    """The clone modes that need the clip's transcript. None for those with `icl` in their name."""
     guidance_modes: tuple[str, ...] = ()
     """The modes of the voices on which guidance has an effect. Empty when it has one on all."""
     components: tuple[Component, ...] = ()
@@ -168,6 +168,10 @@ class ModelInfo:
 
     Planning sends it to other processes, so it must be a function at the top of a module.
     """
+
+    def needs_transcript(self, mode: str) -> bool:
+        """Whether a clone in `mode` needs its clip's transcript and language."""
+        return "icl" in mode if self.transcript_modes is None else mode in self.transcript_modes
 
     def check_precision(self, precision: str | None, setting: str = "--precision") -> None:
         """Raise `InputError` for a precision that the model does not offer."""

@@ -95,7 +95,7 @@ class PiperEngine:
             yield self._speak_piece(queue.popleft(), tick)
 
     def figures(self) -> dict[str, float]:
-        """Piper counts nothing."""
+        """No running totals: this engine keeps none."""
         return {}
 
     def _speak_piece(self, piece: Piece, tick: Tick) -> Speech:

@@ -21,7 +21,7 @@ class ReferenceClips:
         self._checked: dict[str, Reference | str] = {}
         if job.clone_mode:
             try:
-                self.check_mode(job.clone_mode)
+                self._check_mode(job.clone_mode)
             except InputError as error:
                 raise InputError(f"{job.where('clone_mode')}: {error}") from None
 
@@ -45,10 +45,10 @@ class ReferenceClips:
         mode = voice.mode
         if mode == clones.DEFAULT_MODE:
             mode = self._default_mode or next(iter(self._info.clone_modes), mode)
-        self.check_mode(mode)
+        self._check_mode(mode)
         self.at(Path(voice.reference.path))
         clip = voice.reference
-        if mode in self._info.transcript_modes:
+        if self._info.needs_transcript(mode):
             clip = self._transcribed(clip, mode)
         return replace(voice, mode=mode, reference=clip)
 
@@ -62,7 +62,7 @@ class ReferenceClips:
             return printable(str(error))
         return clip
 
-    def check_mode(self, mode: str) -> None:
+    def _check_mode(self, mode: str) -> None:
         """Raise `InputError` unless the model can clone in `mode`."""
         name, modes = self._info.name, self._info.clone_modes
         if not modes:
@@ -74,7 +74,7 @@ class ReferenceClips:
     def _transcribed(self, clip: Reference, mode: str) -> Reference:
         path = printable(clip.path)
         if not clip.text:
-            others = [m for m in self._info.clone_modes if m not in self._info.transcript_modes]
+            others = [m for m in self._info.clone_modes if not self._info.needs_transcript(m)]
             other = f", or clone in mode {others[0]}" if others else ""
             raise InputError(
                 f"{path}: mode {mode} needs this clip's exact transcript. "

@@ -1,4 +1,4 @@
-"""Shares the reading of a long manifest among the machine's cores, keeping its order.
+"""Shares the preparing of a long manifest's texts among the machine's cores, in order.
 
 The children are plain subprocesses on pipes. Unlike a `multiprocessing` pool, they never run the
 caller's script again, and they end with their parent however it dies.
@@ -34,7 +34,7 @@ _DIED = "A process that prepares the text has died. Check the free memory, and r
 def prepare_all(
     rows: Iterator[SourceRow], preparer: TextPreparer
 ) -> Iterator[tuple[SourceRow, PreparedText]]:
-    """Each row with its reading. A bad row's is empty."""
+    """Yield each row with its prepared text. A bad row's is empty."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     for row in islice(rows, SERIAL_ROWS if cores > 1 else None):
         yield row, preparer(row.text, row.lang) if isinstance(row, Utterance) else PreparedText()

@@ -36,9 +36,7 @@ class VoiceSelector:
     def choose(self, utterance: Utterance, row_id: str, lang: str) -> list[Voice]:
         """The voice of each of the row's takes."""
         job = self._job
-        # A row with no clip may keep a mode that was meant for another model, but not a typo.
-        if utterance.clone_mode and utterance.clone_mode not in COMMON_CLONE_MODES:
-            self.clips.check_mode(utterance.clone_mode)
+        self._check_mode_column(utterance.clone_mode)
         if utterance.ref_audio:
             clip = utterance.ref_audio, utterance.ref_text, utterance.ref_lang
             voices = [self._clone(*clip, utterance.voice, utterance.clone_mode)] * job.takes
@@ -54,6 +52,16 @@ class VoiceSelector:
                 for v in voices
             ]
         return voices
+
+    def _check_mode_column(self, mode: str | None) -> None:
+        """Refuse a mistyped mode. A row with no clip may keep one meant for another model."""
+        modes = self._info.clone_modes
+        if mode and mode not in (*modes, *COMMON_CLONE_MODES):
+            known = f" Its modes are {listed(modes)}." if modes else ""
+            raise InputError(
+                f"clone_mode {quoted(mode)} is not a mode of {self._info.name}.{known} "
+                "Correct it, or leave it empty for the default."
+            )
 
     def _add_job_voices(self, voices: tuple[Voice, ...]) -> list[Voice]:
         added, problems = [], []

@@ -57,21 +57,15 @@ def check_settings(job: Job, state: State) -> None:
 
 
 def check_revisions(job: Job, state: State, setup: Setup) -> None:
-    """Refuse weights other than those that the corpus was made with.
-
-    Optional weights may join a corpus later. If their family reports no revision for them, they
-    are bound by name.
-    """
-    recorded, found, late = state.models[0].revisions, setup.revisions, keys_with(LATE_REVISION)
-    names = {*recorded.keys() & found.keys(), *recorded.keys() - late}
-    names |= found.keys() - {*late, *job.components}
+    """Refuse weights other than those that the corpus was made with. Optional ones may join it."""
+    recorded, found = state.models[0].revisions, setup.revisions
+    names = {*recorded, *(found.keys() - {*keys_with(LATE_REVISION), *job.components})}
     revised = [
         f"{name}: revision was {recorded.get(name)}, now {found.get(name)}"
         for name in sorted(names)
         if not same_revision(recorded.get(name), found.get(name))
     ]
-    by_name = (key for key in late if key not in found and state.settings.get(key))
-    if revised or any(state.settings[key] != getattr(job, key) for key in by_name):
+    if revised:
         raise refusal(job, renamed_weights(job, state) + revised)
 
 

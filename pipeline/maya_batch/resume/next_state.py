@@ -125,11 +125,8 @@ def _write_plan(
 def _with_revisions(state: State, job: Job, setup: Setup) -> State:
     """`state` with the revisions that were just found, and the names of weights that now join."""
     model = state.models[0]
-    joining = {
-        key: getattr(job, key)
-        for key in keys_with(LATE_REVISION)
-        if key not in model.revisions and not state.settings.get(key)
-    }
+    gained = setup.revisions.keys() - model.revisions.keys()
+    joining = {key: getattr(job, key) for key in keys_with(LATE_REVISION) if key in gained}
     return replace(
         state,
         models=(replace(model, revisions={**model.revisions, **setup.revisions}),),

@@ -5,12 +5,14 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from maya_batch.corpus.files import writing_to
 from maya_batch.corpus.writer import write_shard
 from maya_batch.engines import family
 from maya_batch.engines.base import Engine, Setup, Tick
+from maya_batch.engines.plugins import all_revisions
 from maya_batch.errors import DeviceMemoryError, MayaBatchError, ModelError
 from maya_batch.job import Job
 from maya_batch.quality.inspector import Inspector, prepare_recognisers
@@ -81,6 +83,8 @@ class Synthesiser:
         except Exception as error:
             raise ModelError(f"Cannot load {job.model}: {format_error(error)}") from error
         revisions = dict(self._engine.setup.revisions)
+        if task.revisions.keys() - revisions.keys():
+            revisions = all_revisions(self._engine.setup, job.engine_options)
         if not task.revisions.items() <= revisions.items():
             raise ModelError(
                 f"This worker's copy of {job.model} is {revisions}, but "
@@ -93,6 +97,7 @@ def prepare_models(job: Job) -> Setup:
     """Fetch the job's models, and settle their defaults for this machine."""
     try:
         setup = family(job.model).prepare(job.engine_options)
+        setup = replace(setup, revisions=all_revisions(setup, job.engine_options))
     except MayaBatchError:
         raise
     except Exception as error:

@@ -3,6 +3,9 @@
 from maya_batch.engines import hub
 from maya_batch.errors import ModelError
 
+COMPONENT = "speaker_encoder"
+"""The encoder's key in `Setup.revisions`."""
+
 DEFAULT_SPEAKER_ENCODER = "speechbrain/spkrec-ecapa-voxceleb"
 SPEAKER_ENCODER_REVISION = "0f99f2d0ebe89ac095bcc5903c4dd8f72b367286"
 

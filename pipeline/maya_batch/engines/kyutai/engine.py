@@ -59,7 +59,7 @@ class KyutaiEngine:
                     yield from self._release(seats, cache)
 
     def figures(self) -> dict[str, float]:
-        """This engine counts nothing."""
+        """No running totals: this engine keeps none."""
         return {}
 
     def _check(self, piece: Piece, tick: Tick) -> None:

@@ -39,7 +39,6 @@ LICENCE = "Maya 2 Native: Apache-2.0; Mimi codec: CC-BY-4.0; ECAPA speaker encod
 _QWEN_TOKENS = tuple(
     f"<{slash}{name}>" for name in ("tool_call", "tool_response", "think") for slash in ("", "/")
 )
-_SPEAKER_ENCODER = Component("speaker_encoder", clone_modes=WITH_VECTOR)
 _PROOF_VOICES = {"Ritvik", "Kayal"}
 
 
@@ -99,7 +98,7 @@ def model_info(
         precisions=PRECISIONS,
         transcript_modes=WITH_CLIPS,
         guidance_modes=WITH_VECTOR,
-        components=(_SPEAKER_ENCODER,),
+        components=(Component(cloning.COMPONENT, clone_modes=WITH_VECTOR),),
         escape_text=strip_prompt_syntax,
     )
 
@@ -126,7 +125,7 @@ def _prepare(options: EngineOptions) -> tuple[Setup, release.Release, Sizing]:
     codec = mimi.codec_revision(mimi.fetch_codec(options.codec))
     revisions = {"model": found.revision, "codec": codec}
     # The engine opens the encoder only at the first clone, which may be hours later.
-    if options.speaker_encoder or _SPEAKER_ENCODER.name in options.components:
+    if options.speaker_encoder or cloning.COMPONENT in options.components:
         encoder = cloning.fetch_speaker_encoder(options.speaker_encoder)
-        revisions[_SPEAKER_ENCODER.name] = cloning.speaker_encoder_revision(encoder)
+        revisions[cloning.COMPONENT] = cloning.speaker_encoder_revision(encoder)
     return setup_for(sizing, revisions), found, sizing

@@ -65,7 +65,7 @@ class MlxAudioEngine:
             yield speech
 
     def figures(self) -> dict[str, float]:
-        """This engine counts nothing."""
+        """No running totals: this engine keeps none."""
         return {}
 
     def _speak_piece(self, piece: Piece, tick: Tick) -> Speech:
