@@ -44,7 +44,7 @@ class Planner:
 
     @property
     def needs_speaker_encoder(self) -> bool:
-        """Whether `components` holds that one."""
+        """Whether the speaker encoder is among the `components` needed so far."""
         return "speaker_encoder" in self.components
 
     def source_digest(self) -> str | None:
