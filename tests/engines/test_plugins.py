@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 
-from maya_batch import InputError, plan
+from maya_batch import InputError, ModelError, plan
 from maya_batch.corpus.reader import open_corpus
 from maya_batch.engines import DEFAULT_MODEL, family
 from maya_batch.engines.base import EngineOptions
@@ -157,3 +157,12 @@ def test_doctor_runs_a_familys_own_test():
     assert invoke("doctor", "--model", TONE).exit_code == 0
     result = invoke("doctor", "--model", WHISTLE)
     assert result.exit_code == 1 and "pitch     FAIL: too low" in result.stdout
+
+
+def test_a_worker_with_weights_that_were_not_prepared_stops_the_job(manifest, out, monkeypatch):
+    import whistle_engine
+
+    load = whistle_engine.load
+    monkeypatch.setattr(whistle_engine, "load", lambda o: load(replace(o, components=("vocoder",))))
+    with pytest.raises(ModelError, match="Give each worker the same files"):
+        make(manifest, out, model=WHISTLE)

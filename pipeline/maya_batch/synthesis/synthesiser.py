@@ -85,7 +85,7 @@ class Synthesiser:
         revisions = dict(self._engine.setup.revisions)
         if task.revisions.keys() - revisions.keys():
             revisions = all_revisions(self._engine.setup, job.engine_options)
-        if not task.revisions.items() <= revisions.items():
+        if revisions != dict(task.revisions):
             raise ModelError(
                 f"This worker's copy of {job.model} is {revisions}, but "
                 f"the corpus is made with {dict(task.revisions)}. Give each worker the same files."

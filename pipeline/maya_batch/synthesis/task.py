@@ -16,7 +16,7 @@ class Task:
     job: Job
     """With the corpus's recorded precision and batch size filled in."""
     revisions: Mapping[str, str]
-    """Those that `prepare` reported to the main process. The worker's model must have them."""
+    """Those that `prepare` reported to the main process. The worker's must be the same."""
     scripts: tuple[Script, ...]
     first_attempts: Mapping[str, int] = field(default_factory=dict)
     """By id, for rejected rows that get fresh attempts. Other rows start at 0."""
