@@ -23,10 +23,7 @@ class CorpusLayout:
 
     @classmethod
     def at(cls, folder: str | os.PathLike[str]) -> "CorpusLayout":
-        """The layout of a folder.
-
-        For a folder as a user typed it. As in a shell, a `~name` that is no user stays as is.
-        """
+        """The layout of a folder as a user typed it. A `~name` that is no user stays as it is."""
         return cls(Path(os.path.expanduser(folder)))  # noqa: PTH111 (never raises)
 
     @property

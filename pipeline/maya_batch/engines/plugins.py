@@ -11,7 +11,5 @@ def all_revisions(setup: Setup, options: EngineOptions) -> dict[str, str]:
     """
     revisions = dict(setup.revisions)
     if options.speaker_encoder and cloning.COMPONENT not in revisions:
-        revisions[cloning.COMPONENT] = cloning.speaker_encoder_revision(
-            cloning.fetch_speaker_encoder(options.speaker_encoder)
-        )
+        revisions |= cloning.prepare_speaker_encoder(options.speaker_encoder)
     return revisions

@@ -129,7 +129,7 @@ def _with_revisions(state: State, job: Job, setup: Setup) -> State:
     joining = {key: getattr(job, key) for key in keys_with(LATE_REVISION) if key in gained}
     return replace(
         state,
-        models=(replace(model, revisions={**model.revisions, **setup.revisions}),),
+        models=(replace(model, revisions=dict(setup.revisions)),),
         settings={**state.settings, **joining},
     )
 

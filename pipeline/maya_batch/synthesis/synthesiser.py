@@ -35,16 +35,13 @@ class Synthesiser:
         self._writing: list[Future[TaskResult]] = []
 
     def run_task(self, task: Task, folder: Path, tick: Tick) -> Future[TaskResult]:
-        """Speak `task`, and return once the engine is free.
-
-        Its rows are then staged in `folder`.
-        """
+        """Speak `task`, and return once the engine is free. Other threads then stage its rows."""
         called = time.perf_counter()
         engine, inspector = self._load(task)
         tick(0.0)
         loaded, before = time.perf_counter(), dict(engine.figures())
         loop = RetryLoop(task, engine, inspector, self._checker, self._encoders)
-        with _as_task_error(task):
+        with _translating_errors(task):
             loop.run(tick)
         seconds = {"loading": loaded - called, "generation": time.perf_counter() - loaded}
         figures = {name: value - before.get(name, 0) for name, value in engine.figures().items()}
@@ -52,7 +49,7 @@ class Synthesiser:
             tick(0.0)
 
         def write() -> TaskResult:
-            with _as_task_error(task):
+            with _translating_errors(task):
                 rows = loop.rows()
             began = time.perf_counter()
             with writing_to(Path(task.job.output or folder)):
@@ -107,7 +104,7 @@ def prepare_models(job: Job) -> Setup:
 
 
 @contextmanager
-def _as_task_error(task: Task) -> Iterator[None]:
+def _translating_errors(task: Task) -> Iterator[None]:
     """Turn a failure that one row could have caused into a `TaskError`."""
     try:
         yield

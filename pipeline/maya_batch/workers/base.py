@@ -17,9 +17,7 @@ class Worker(Protocol):
     """A place where one model runs tasks."""
 
     def run_task(self, task: Task, folder: Path, tick: Tick) -> Future[TaskResult]:
-        """Run `task`.
-
-        Return once the worker can take another task; the future ends when `folder` is staged.
+        """Run `task` until the worker can take another. The future ends when `folder` is staged.
 
         Either may raise `TaskError`, after which the worker can try again. `tick` is called from
         the caller's thread several times a second, and may raise to abandon the task.

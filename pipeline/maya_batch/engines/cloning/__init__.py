@@ -29,3 +29,8 @@ def fetch_speaker_encoder(source: str | None) -> hub.ModelFiles:
 def speaker_encoder_revision(files: hub.ModelFiles) -> str:
     """The network's commit, or a digest of its file when it came from a folder."""
     return files.revision([files.folder / CHECKPOINT_FILE])
+
+
+def prepare_speaker_encoder(source: str | None) -> dict[str, str]:
+    """Fetch the encoder, and return its entry for `Setup.revisions`."""
+    return {COMPONENT: speaker_encoder_revision(fetch_speaker_encoder(source))}

@@ -66,7 +66,8 @@ class ReferenceEncoder:
     ) -> NDArray[Any]:
         """Compute or look up a clip's encoding.
 
-        The key names the device, as devices round apart.
+        The key names the device: each rounds differently, and a shared cache must not change what a
+        machine makes.
         """
         device = backend.start()
         key = f"{network} {device.kind} {device.name} {reference.sha256}"

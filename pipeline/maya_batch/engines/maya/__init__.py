@@ -126,6 +126,5 @@ def _prepare(options: EngineOptions) -> tuple[Setup, release.Release, Sizing]:
     revisions = {"model": found.revision, "codec": codec}
     # The engine opens the encoder only at the first clone, which may be hours later.
     if options.speaker_encoder or cloning.COMPONENT in options.components:
-        encoder = cloning.fetch_speaker_encoder(options.speaker_encoder)
-        revisions[cloning.COMPONENT] = cloning.speaker_encoder_revision(encoder)
+        revisions |= cloning.prepare_speaker_encoder(options.speaker_encoder)
     return setup_for(sizing, revisions), found, sizing

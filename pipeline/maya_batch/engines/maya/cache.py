@@ -109,7 +109,7 @@ class RowCache:
                 array[seat, :, : part.shape[1]] = part
 
     def prefill_attention(self, segments: Sequence[Segment], rows: int) -> Attention:
-        # Attention alone wants a rectangle [runs, longest]; a short run repeats its last row there.
+        # Attention alone wants a rectangle [segments, longest]; a short one repeats its last row.
         seats, positions = (mx.array(part) for part in spread(segments, rows))
         lengths = np.array([segment.length for segment in segments], np.int32)
         columns = np.arange(lengths.max(), dtype=np.int32)

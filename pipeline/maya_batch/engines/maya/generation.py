@@ -52,9 +52,7 @@ class Generator:
         cache, sizing = self.model.cache, self._sizing
         seats = cache.reset(waiting.needs(), self._width(len(waiting)), sizing.cache_positions)
         batch, seating = Batch(self.model, seats), SeatTable(seats, cache)
-        awaiting_frame: list[
-            tuple[Request, int]
-        ] = []  # each gets a frame, which arrives a step late
+        awaiting_frame: list[tuple[Request, int]] = []  # a frame arrives a step late
         ended: list[Request] = []
         self._admit(batch, seating, waiting, tick)
         while seating:

@@ -56,7 +56,10 @@ def moshi_name(name: str) -> str:
 
 
 def _released_name(name: str) -> str:
-    """A tensor's first name: later versions of Moshi rename the attention's projections."""
+    """A tensor's name as first released.
+
+    Later versions of Moshi rename the attention's projections.
+    """
     return name.replace("in_projs.0.weight", "in_proj_weight").replace("out_projs.0", "out_proj")
 
 

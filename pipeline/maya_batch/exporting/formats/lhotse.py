@@ -58,12 +58,7 @@ def _recording(sample: Sample) -> dict[str, Any]:
 def _cut(record: dict[str, Any], recording: dict[str, Any]) -> dict[str, Any]:
     custom = dict(record)
     key = custom.pop("key")
-    extent = {
-        "id": key,
-        "start": 0.0,
-        "duration": custom.pop("duration_seconds"),
-        "channel": 0,
-    }
+    extent = {"id": key, "start": 0.0, "duration": custom.pop("duration_seconds"), "channel": 0}
     alignment = {"piece": _alignment(custom.pop("pieces"), "text")}
     if words := custom.pop("words"):
         alignment["word"] = _alignment(words, "word")
@@ -76,12 +71,7 @@ def _cut(record: dict[str, Any], recording: dict[str, Any]) -> dict[str, Any]:
         "alignment": alignment,
         "custom": custom,
     }
-    return {
-        **extent,
-        "supervisions": [supervision],
-        "recording": recording,
-        "type": "MonoCut",
-    }
+    return {**extent, "supervisions": [supervision], "recording": recording, "type": "MonoCut"}
 
 
 def _alignment(spans: list[dict[str, Any]], label: str) -> list[list[Any]]:

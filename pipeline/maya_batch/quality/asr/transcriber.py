@@ -73,7 +73,10 @@ class Transcriber:
 
 
 def _can_be_compared(wanted: str, clip: AsrInput) -> bool:
-    """Whether the text is in its language's own script, as a recogniser's output is."""
+    """Whether the text is in its language's own script.
+
+    A recogniser writes only that, so romanised and much-mixed text cannot be compared.
+    """
     if clip.lang not in LANGS:  # its script is not known
         return bool(wanted)
     latin = len(_LATIN.findall(wanted))
