@@ -11,7 +11,7 @@ _RECOGNISER_GB = 3.0
 
 @dataclass(frozen=True)
 class Job:
-    """A run's settings. All but the last two fields are flags of `run` or keys of a job file."""
+    """A run's settings. Each field without a note is a flag of `run` or a key of a job file."""
 
     source: str
     output: str | None = None
@@ -78,6 +78,10 @@ class Job:
     """The model's optional weights that the rows need, once they have been read."""
     origins: Mapping[str, str] = field(default_factory=dict, compare=False)
     """The file and line of each setting that a job file gave, for messages."""
+
+    # Rows, continued. These come last so that a `Job` built by position keeps its meaning.
+    columns: tuple[str, ...] = ()
+    spoken_column: str | None = None
 
     def where(self, key: str) -> str:
         """Name a setting as the user gave it: `--top-k`, or `job.toml, line 3: 'top_k'`."""

@@ -32,3 +32,5 @@ class BadRow:
     """The cause and the fix, without the file's name or the line."""
     id: str | None = None
     text: str | None = None
+    file: str | None = None
+    """Where the source is a folder: the file within it that `line` counts in."""

@@ -18,6 +18,7 @@ REFUSED = {
     "id_column": ("id", "--id-column: was not set, now id"),
     "lang_column": ("lang", "--lang-column: was not set, now lang"),
     "voice_column": ("who", "--voice-column: was not set, now who"),
+    "spoken_column": ("text", "--spoken-column: was not set, now text"),
     "pass_through": ("seed", "--pass-through: was not set, now ['seed']"),
     "lang": ("en", "--lang: was not set, now en"),
     "voice": ("low", "--voice: was auto, now low"),
@@ -63,7 +64,7 @@ ALLOWED = {
     "circuit_breaker": False,
     "trust_remote_code": True,
 }
-TESTED_WITH_FILES = {"codec", "speaker_encoder", "clips", "output"}
+TESTED_WITH_FILES = {"codec", "speaker_encoder", "clips", "output", "columns"}
 
 
 @pytest.fixture(scope="module")

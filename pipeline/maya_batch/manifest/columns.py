@@ -39,6 +39,7 @@ class Columns:
             "id": job.id_column,
             "lang": job.lang_column,
             "voice": job.voice_column,
+            "spoken_text": job.spoken_column,
         }
         self._chosen = {field: name for field, name in chosen.items() if name}
         taken = {fold(name) for name in (*job.pass_through, *self._chosen.values())}
@@ -78,7 +79,8 @@ class Columns:
         """The refusal of a source whose columns, `names`, do not hold `field`."""
         present = f"The columns are: {listed(names) or 'none'}."
         if name := self._chosen.get(field):
-            missing = f"there is no column {quoted(name)} for --{field}-column."
+            flag = f"--{field.removesuffix('_text')}-column"
+            missing = f"there is no column {quoted(name)} for {flag}."
             return SourceError(f"{missing}{did_you_mean(name, names)} {present}")
         return SourceError(
             f"no column is called text, sentence or transcript. {present} Name one with "

@@ -21,6 +21,10 @@ class Record(NamedTuple):
     line: int
     """The physical line it starts on, or its position where the source has no lines; from 1."""
     cells: dict[str, Any]
+    file: str | None = None
+    """Where the source is a folder: the file within it that `line` counts in."""
+    in_document: bool = False
+    """Whether this is a paragraph, which `--segment` may join to its neighbours."""
 
 
 class SourceError(Exception):
@@ -35,9 +39,10 @@ class SourceError(Exception):
         return InputError(f"{place(source, self.line)}: {self}")
 
 
-def place(source: str, line: int | None = None) -> str:
-    """`manifest.csv, line 7`, to open a message."""
-    name = "standard input" if source == "-" else printable(source)
+def place(source: str, line: int | None = None, file: str | None = None) -> str:
+    """`manifest.csv, line 7`, to open a message. `file` is one in the folder `source`."""
+    path = f"{source.rstrip('/')}/{file}" if file else source
+    name = "standard input" if source == "-" else printable(path)
     return f"{name}, {unit(source)} {line}" if line else name
 
 

@@ -15,6 +15,7 @@ from maya_batch.settings.table import SETTINGS
 _SURROGATE = re.compile("[\ud800-\udfff]")
 SPEAKABLE = re.compile(r"[^\W_]")
 _CHECKED = {key: SETTINGS[key].check for key in ("seed", "clone_mode", *SAMPLING_KEYS)}
+_LONG = ("text", "spoken_text", "ref_text", "instruction")
 _OR_EMPTY = " Correct it, or leave it empty for the default."
 _BROKEN = "has half a character: the file is cut short, or is not UTF-8. Copy or save it again"
 
@@ -37,6 +38,10 @@ class Utterance:
     ref_lang: str | None = None
     clone_mode: str | None = None
     instruction: str | None = None
+    spoken_text: str | None = None
+    """From `--spoken-column`."""
+    file: str | None = None
+    in_document: bool = False
 
 
 def to_utterance(record: Record, columns: Columns) -> Utterance | BadRow:
@@ -61,8 +66,11 @@ def to_utterance(record: Record, columns: Columns) -> Utterance | BadRow:
     if _SURROGATE.search(extra):
         problems.append(f"a column {_BROKEN}.")
     if problems:
-        return BadRow(record.line, " ".join(problems), given.get("id"), given.get("text"))
+        return BadRow(
+            record.line, " ".join(problems), given.get("id"), given.get("text"), record.file
+        )
     sampling = {key: given.pop(key) for key in SAMPLING_KEYS if key in given}
+    given |= {"file": record.file, "in_document": record.in_document}
     return Utterance(record.line, extra=extra, sampling=sampling, **given)
 
 
@@ -71,7 +79,7 @@ def _string(field: str, value: Any) -> str:
         raise ValueError(f"must be a string, not a {type(value).__name__}")
     # A table library turns a column of integers into floats as soon as one is missing.
     text = str(int(value) if isinstance(value, float) and value.is_integer() else value)
-    limit = MAX_TEXT_CHARS if field in ("text", "ref_text", "instruction") else MAX_ID_CHARS
+    limit = MAX_TEXT_CHARS if field in _LONG else MAX_ID_CHARS
     if len(text) > limit:
         raise ValueError(f"is too long: {len(text):,} characters, and the limit is {limit:,}")
     if field == "ref_audio" and "\0" in text:

@@ -61,7 +61,8 @@ def _digest(utterance: Utterance) -> str:
     Stored corpora depend on this formula. Empty columns and column order do not count.
     """
     given = {key: value for key, value in vars(utterance).items() if value not in (None, "{}", {})}
-    del given["line"]
+    for position in ("line", "file", "in_document"):
+        given.pop(position, None)
     extra = json.loads(given.pop("extra")) if "extra" in given else {}
     others = {key: value for key, value in extra.items() if value not in (None, "")}
     content = json.dumps([given, others], sort_keys=True)

@@ -10,16 +10,22 @@ from maya_batch.errors import InputError
 from maya_batch.job import Job
 from maya_batch.revisions import same_revision
 from maya_batch.settings import SAMPLING_KEYS
-from maya_batch.settings.table import FIXED, FIXED_DEFAULT, LATE_REVISION, REVISION, keys_with
+from maya_batch.settings.table import (
+    ADDED_KEYS,
+    FIXED,
+    FIXED_DEFAULT,
+    LATE_REVISION,
+    REVISION,
+    keys_with,
+)
 from maya_batch.wording import printable
 
 
 def settings_of(job: Job) -> dict[str, Any]:
     """The settings that decide a corpus's rows and audio, as they are stored."""
     values = vars(job) | vars(job.sampling)
-    settings = {
-        key: values[key] for key in keys_with(REVISION, LATE_REVISION, FIXED_DEFAULT, FIXED)
-    }
+    keys = keys_with(REVISION, LATE_REVISION, FIXED_DEFAULT, FIXED)
+    settings = {key: values[key] for key in keys if values[key] or key not in ADDED_KEYS}
     stored: dict[str, Any] = json.loads(json.dumps(settings, default=dict))
     return stored
 
@@ -52,7 +58,8 @@ def check_settings(job: Job, state: State) -> None:
         *keys_with(FIXED),
         *(key for key in keys_with(FIXED_DEFAULT) if asked[key] is not None),
     ]
-    if changed := [describe_change(k, stored[k], asked[k]) for k in bound if asked[k] != stored[k]]:
+    pairs = [(key, stored.get(key), asked.get(key)) for key in bound]
+    if changed := [describe_change(key, was, now) for key, was, now in pairs if was != now]:
         raise refusal(job, changed)
 
 

@@ -14,7 +14,7 @@ from maya_batch.manifest.record import place
 from maya_batch.planning import Planner, format_findings
 from maya_batch.resume.bound_settings import settings_of
 from maya_batch.resume.spool import Spool
-from maya_batch.settings.table import FIXED_DEFAULT, ROWS, keys_with
+from maya_batch.settings.table import ADDED_KEYS, FIXED_DEFAULT, ROWS, keys_with
 
 
 class Source:
@@ -58,7 +58,9 @@ def _source_key(job: Job, source_digest: str | None) -> str | None:
         return None
     unread = keys_with(FIXED_DEFAULT)
     settings = {key: value for key, value in settings_of(job).items() if key not in unread}
-    reading = [getattr(job, key) for key in keys_with(ROWS) if key != "clips"]  # now in `voices`
+    apart = {*ADDED_KEYS, "clips"}  # the clips are in `voices`
+    reading = [getattr(job, key) for key in keys_with(ROWS) if key not in apart]
+    settings |= {key: getattr(job, key) for key in sorted(ADDED_KEYS) if getattr(job, key)}
     voices = [(voice_identity(voice), voice.langs) for voice in job.voices]
     return digest_of([source_digest, json.dumps([settings, reading, voices])])
 

@@ -30,6 +30,14 @@ class Binding(Enum):
 
 FREE, ROWS, FIXED, FIXED_DEFAULT, REVISION, LATE_REVISION = Binding
 
+SOURCE_FORMATS = (
+    *("jsonl", "json", "csv", "ljspeech", "text", "kaldi", "festvox"),
+    *("srt", "vtt", "lhotse", "seed-tts", "prose", "markdown"),
+)
+
+ADDED_KEYS = frozenset({"columns", "spoken_column"})
+"""Settings that the first release lacked. Left unset, they are in no stored state or digest."""
+
 _SEED = Number(-values.INT64_MAX, values.INT64_MAX, whole=True)
 _COUNT = Number(1, whole=True)
 _POSITIVE = Number(0, above=True)
@@ -71,10 +79,6 @@ def _column(key: str, binding: Binding, holds: str) -> Setting:
     return Setting(key, binding, string, "NAME", f"The column that holds {holds}.")
 
 
-def _choice(key: str, binding: Binding, words: str, help: str) -> Setting:
-    return Setting(key, binding, Choice(tuple(words.split("|"))), words, help)
-
-
 def _name(key: str, binding: Binding, help: str) -> Setting:
     return Setting(key, binding, values.model_choice, "NAME", help)
 
@@ -93,14 +97,22 @@ _GROUPS: dict[str, tuple[Setting, ...]] = {
     "Source": (
         Setting("split", FIXED, string, "NAME", "The split of an hf: source."),
         Setting("config", FIXED, string, "NAME", "The configuration of an hf: source."),
-        _choice(
-            "source_format", ROWS, "jsonl|json|csv|ljspeech|text", "Read the manifest as this."
+        Setting(
+            "source_format",
+            ROWS,
+            Choice(SOURCE_FORMATS),
+            "FORMAT",
+            f"Read the manifest as one of: {', '.join(SOURCE_FORMATS)}.",
+        ),
+        Setting(
+            "columns", ROWS, values.names, "NAMES", "Names the fields of a table with no header."
         ),
         Setting("encoding", ROWS, values.encoding, "NAME", "For a manifest that is not UTF-8."),
         _column("text_column", FIXED, "the text"),
         _column("id_column", FIXED, "the id"),
         _column("lang_column", FIXED, "the language"),
         _column("voice_column", FIXED, "the voice"),
+        _column("spoken_column", FIXED, "the spoken form, in place of ours"),
         Setting(
             "pass_through", FIXED, values.names, "NAMES", "Columns to copy to `extra`, not obey."
         ),
