@@ -1,6 +1,6 @@
 import pytest
 
-from maya_batch.text.languages import LANGS, detect_lang, fits_script, parse_lang
+from maya_batch.text.languages import LANGS, detect_lang, fits_script, parse_lang, parse_locale
 
 SPELLINGS = {
     "hi": ["hi-IN", "Hindi", "hin_Deva", "HI", " hi ", "हिन्दी", "hi-Latn-IN"],
@@ -17,6 +17,24 @@ def test_a_language_is_known_by_its_other_spellings(lang, spellings):
     assert {spelling: parse_lang(spelling) for spelling in spellings} == dict.fromkeys(
         spellings, lang
     )
+
+
+LOCALES = {
+    "en-US": ["en_US", "en-us", "US English", "English (United States)", "American English"],
+    "en-GB": ["en_GB.UTF-8", "en-UK", "English (UK)", "British English", "en-Latn-GB", "en-AU"],
+    "en-IN": ["en_IN.UTF-8", "English (India)", "Indian English"],
+    None: ["en", "English", "eng_Latn", "en-CA"],
+}
+
+
+@pytest.mark.parametrize(("locale", "spellings"), LOCALES.items())
+def test_a_kind_of_english_is_known_by_its_region(locale, spellings):
+    assert {parse_locale(spelling) for spelling in spellings} == {locale}
+    assert {parse_lang(spelling) for spelling in spellings} == {"en"}
+
+
+def test_another_languages_region_is_no_kind_of_english():
+    assert {parse_locale(spelling) for spelling in ("hi-IN", "es-US", "US")} == {None}
 
 
 def test_each_code_names_itself():

@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from maya_batch.text.languages import LANGS, fits_script
+from maya_batch.text.languages import ENGLISH_LOCALES, LANGS, fits_script
 from maya_batch.text.lexicon import lexicon
 from maya_batch.text.number_words import cardinal
 
@@ -14,7 +14,7 @@ def numbers():
     return sorted({*range(2100), *rounded, *(number + 1 for number in rounded), *scattered})
 
 
-@pytest.mark.parametrize("lang", LANGS)
+@pytest.mark.parametrize("lang", LANGS + ENGLISH_LOCALES)
 def test_no_two_numbers_share_a_reading(lang):
     seen = {}
     for number in numbers():

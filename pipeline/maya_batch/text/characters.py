@@ -8,11 +8,13 @@ import regex
 
 from maya_batch.text.patterns import LETTER, TAG
 
-_UNUSUAL = re.compile(
-    r"[^ !#-)+-Z^_a-z|~₹।॥’\u200c\u200d"
-    + "".join(f"{chr(block)}-{chr(block + 0x4D)}" for block in range(0x900, 0xD80, 0x80))
-    + "ৰৱੰੱୱൺ-ൿ]"
+INDIC_LETTERS = (
+    "".join(f"{chr(block)}-{chr(block + 0x4D)}" for block in range(0x900, 0xD80, 0x80)) + "ৰৱੰੱୱൺ-ൿ"
 )
+"""The everyday letters and vowel signs of the nine scripts, for a character class."""
+BULLETS = "•◦‣⁃∙●○■□▪▫◆◇►▶▸➢➤❖"
+
+_UNUSUAL = re.compile(rf"[^ !#-)+-Z^_a-z|~₹।॥’\u200c\u200d{INDIC_LETTERS}]")
 _INVISIBLE = regex.compile(
     r"[[\p{Cc}\p{Cf}\p{Cs}\p{Co}\p{Variation_Selector}\u20e3\ufffc\ufffd]--[\s\u200c\u200d]]+",
     regex.V1,

@@ -24,13 +24,28 @@ _LANGUAGES = {  # code: script, other spellings
     "te": ("Telugu", "tel telugu తెలుగు"),
 }
 LANGS = tuple(_LANGUAGES)
+ENGLISH_LOCALES = ("en-US", "en-GB")
+"""The kinds of English that are said otherwise than plain `en`, which is Indian."""
+INDIAN_ENGLISH = "en-IN"
+
+_REGIONS = {
+    "en-US": "us, usa, america, american, united states, united states of america",
+    "en-GB": "gb, gbr, uk, britain, great britain, british, united kingdom, au, australia, "
+    "australian, nz, new zealand, ie, ireland, irish, za, south africa, south african",
+    INDIAN_ENGLISH: "in, ind, india, indian",
+}
+_LOCALES = {name: locale for locale, names in _REGIONS.items() for name in names.split(", ")}
 
 _SPELLINGS = {
     spelling: lang
     for lang, (_, spellings) in _LANGUAGES.items()
     for spelling in (lang, *spellings.split())
 }
-_QUALIFIED = regex.compile(r"(?:indian |us |uk )?([^-_( ]+)(?:[-_][\w.-]+| ?\([^()]*\))?")
+_QUALIFIED = regex.compile(r"(?:indian )?([^-_( ]+)(?:[-_][\w.-]+| ?\([^()]*\))?")
+_ENGLISH_WITH_REGION = regex.compile(
+    r"(?:en|eng|english)(?:[-_]latn)?(?:[-_ ](?P<region>[a-z ]+?)(?:[-_.@][\w.@-]+)?"
+    r"| ?\((?P<region>[a-z. ]+)\))|(?P<region>[a-z. ]+)[-_ ]english"
+)
 _SCRIPTS = {script for script, _ in _LANGUAGES.values()}
 _SCRIPT = regex.compile("|".join(rf"(?P<{name}>\p{{Script={name}}})" for name in _SCRIPTS))
 _FIRST_SCRIPT = regex.compile(rf"[^\p{{L}}\[]*+(?:{_SCRIPT.pattern})")
@@ -49,8 +64,19 @@ class Detection(NamedTuple):
 
 def parse_lang(spelling: str) -> str | None:
     """The two-letter code for `hi`, `hi-IN`, `hin_Deva`, `Hindi` and the like, if it is ours."""
+    if parse_locale(spelling):
+        return "en"
     match = _QUALIFIED.fullmatch(unicodedata.normalize("NFC", spelling).strip().casefold())
     return _SPELLINGS.get(match[1]) if match else None
+
+
+def parse_locale(spelling: str) -> str | None:
+    """`en-US`, `en-GB` or `en-IN`, if `spelling` names English with a region that is known.
+
+    The English of Australia, New Zealand, Ireland and South Africa counts as `en-GB`.
+    """
+    match = _ENGLISH_WITH_REGION.fullmatch(spelling.strip().casefold())
+    return _LOCALES.get(match["region"].replace(".", "")) if match else None
 
 
 def detect_lang(text: str) -> Detection:

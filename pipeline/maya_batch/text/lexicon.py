@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import regex
 
 Words = frozenset[str]
-"""In a file, one string with white space between the words."""
+"""In a file, one string with white space between the words. Each also counts without nuktas."""
 Series = tuple[str, ...]
 """Written like `Words`, but in order."""
 Rewrites = tuple[tuple[regex.Pattern[str], str], ...]
@@ -76,14 +76,12 @@ class Lexicon:
     titles: Words
     """Words whose dot never ends a sentence."""
 
-    fold: Rewrites = ()
-    """Spelling changes for the whole text."""
     respell: Rewrites = ()
     """Spelling changes for the number words of indic-numtowords."""
     corrections: dict[str, str] = field(default_factory=dict)
     """Numbers under 100 that indic-numtowords has wrong."""
     places: list[tuple[int, str]] = field(default_factory=list)
-    """Set where indic-numtowords cannot be trusted to put large numbers together."""
+    """Set where large numbers are not left to indic-numtowords. The largest comes first."""
     one: str = ""
     """The form of "one" before a noun, if it has one."""
     singular: dict[str, str] = field(default_factory=dict)
@@ -94,6 +92,8 @@ class Lexicon:
     scale_stems: Words = frozenset()
     """How scale words begin, where they can take a case ending."""
     date: str = "{day} {month} {year}"
+    month_first: bool = False
+    """Whether 03/04 is in March."""
     day_suffix: str = ""
     hundreds: str = ""
     """Set where years from 1100 to 1999 count hundreds."""
@@ -125,11 +125,17 @@ class Lexicon:
     @cached_property
     def month_words(self) -> Words:
         """The months' names in this language and in English, in lower case."""
-        return frozenset(month.lower() for month in self.months + lexicon("en").months)
+        return _word_set(" ".join(self.months + lexicon("en").months).lower())
 
 
+def _word_set(text: str) -> Words:
+    return frozenset(f"{text} {text.translate(_NO_NUKTAS)}".split())
+
+
+_NO_NUKTAS = str.maketrans("", "", "\u093c\u0a3c")  # Hindi and Punjabi are often typed without
+_LOCALE_FILES = {"en-IN": ["en"], "en-GB": ["en", "en-GB"], "en-US": ["en", "en-GB", "en-US"]}
 _READERS: dict[object, Callable[[Any], object]] = {
-    Words: lambda text: frozenset(text.split()),
+    Words: _word_set,
     Series: lambda text: tuple(text.split()),
     Rewrites: lambda pairs: tuple((regex.compile(old), new) for old, new in pairs),
     Links: lambda table: Links(**table),
@@ -138,14 +144,16 @@ _READERS: dict[object, Callable[[Any], object]] = {
 
 @cache
 def lexicon(lang: str) -> Lexicon:
-    """The words of one of the 12 languages."""
-    entries = _read("common")
-    for key, own in _read(lang).items():
-        entries[key] = _merge(entries[key], own) if key in entries else own
+    """The words of one of the 12 languages, or of a kind of English such as `en-US`."""
+    entries = read_word_file("common")
+    names = _LOCALE_FILES.get(lang, [lang])
+    for name in names:
+        for key, own in read_word_file(name).items():
+            entries[key] = _merge(entries[key], own) if key in entries else own
     for entry in fields(Lexicon):
         if entry.name in entries and entry.type in _READERS:
             entries[entry.name] = _READERS[entry.type](entries[entry.name])
-    return Lexicon(lang=lang, **entries)
+    return Lexicon(lang=names[0], **entries)
 
 
 def rewrite(text: str, rewrites: Rewrites) -> str:
@@ -155,7 +163,8 @@ def rewrite(text: str, rewrites: Rewrites) -> str:
     return text
 
 
-def _read(name: str) -> dict[str, Any]:
+def read_word_file(name: str) -> dict[str, Any]:
+    """The entries of words/<name>.toml."""
     return tomllib.loads((files(__package__) / "words" / f"{name}.toml").read_text("utf-8"))
 
 

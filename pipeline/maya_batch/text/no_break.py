@@ -64,6 +64,7 @@ def _number_parts(words: Lexicon) -> frozenset[str]:
     phrases = [
         *(cardinal(number, words) for number in numbers),
         *(year(number, words) for number in range(1100, 2000, 100)),
+        *(name for _, name in words.places),
         *words.amount_words,
         *words.units.values(),
         *words.letters,

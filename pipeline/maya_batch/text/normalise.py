@@ -2,8 +2,8 @@
 
 from maya_batch.text.addresses import say_addresses
 from maya_batch.text.characters import simplify
-from maya_batch.text.languages import LANGS
-from maya_batch.text.lexicon import Lexicon, lexicon, rewrite
+from maya_batch.text.languages import ENGLISH_LOCALES, INDIAN_ENGLISH, LANGS
+from maya_batch.text.lexicon import Lexicon, lexicon
 from maya_batch.text.numeric import say_numbers
 from maya_batch.text.prompt_syntax import disarm, strip_prompt_syntax
 from maya_batch.text.prose import expand_abbreviations, mark_pauses, title_case_words
@@ -12,15 +12,16 @@ from maya_batch.text.signs import say_operators, say_signs
 __all__ = ["disarm", "normalise"]
 
 _MAX_PASSES = 8
+_KNOWN = frozenset([*LANGS, *ENGLISH_LOCALES, INDIAN_ENGLISH])
 
 
 def normalise(text: str, lang: str) -> str:
     """`text` as it should be said in `lang`: no digit is left, and a second call changes nothing.
 
-    Inline tags such as `[laughs]` pass through. For a language that is not one of the 12, only
-    the white space and prompt syntax are touched.
+    `lang` is one of the 12 codes, or `en-US`, `en-GB` or `en-IN`. For any other, only the white
+    space and prompt syntax are touched. Inline tags such as `[laughs]` pass through.
     """
-    if lang not in LANGS:
+    if lang not in _KNOWN:
         return " ".join(strip_prompt_syntax(text).split())
     words = lexicon(lang)
     for _ in range(_MAX_PASSES):  # one rule's output can be work for an earlier rule
@@ -31,7 +32,7 @@ def normalise(text: str, lang: str) -> str:
 
 
 def _one_pass(text: str, words: Lexicon) -> str:
-    text = rewrite(simplify(strip_prompt_syntax(text)), words.fold)
+    text = simplify(strip_prompt_syntax(text))
     text = say_addresses(text, words)
     text = expand_abbreviations(text, words)
     text = say_numbers(say_operators(text, words), words)

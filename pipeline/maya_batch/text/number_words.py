@@ -16,13 +16,15 @@ _MAX_DIGITS = 21  # a crore crore crore is more than a listener can follow
 
 @lru_cache(maxsize=1 << 15)
 def cardinal(number: int, words: Lexicon) -> str:
-    """A whole number from 0 up, in lakhs and crores."""
+    """A whole number from 0 up, in lakhs and crores unless the language has its own `places`."""
     crores, rest = divmod(number, _CRORE)
-    if crores > 99:  # borrow the sentence for two crore, which has the right plural and endings
+    in_crores = not words.places or words.places[0][0] == _CRORE
+    if crores > 99 and in_crores:
+        # borrow the sentence for two crore, which has the right plural and endings
         _, after_two = cardinal(2 * _CRORE + rest, words).split(" ", 1)
         return f"{rewrite(cardinal(crores, words), words.before_noun)} {after_two}"
     spoken = _composed(number, words) if words.places else _corrected(number, words)
-    return rewrite(rewrite(spoken, words.respell), words.fold)
+    return rewrite(spoken, words.respell)
 
 
 def decimal(written: str, words: Lexicon) -> str:
@@ -94,7 +96,7 @@ def _corrections(words: Lexicon) -> dict[str, str]:
 
 
 def _composed(number: int, words: Lexicon) -> str:
-    """Take only 0 to 99 and the whole hundreds from the library. `respell` links the parts."""
+    """Take only counts and whole hundreds from the library. `respell` links the parts."""
 
     def small(part: int) -> str:
         return words.corrections.get(str(part)) or _from_library(part, words.lang)

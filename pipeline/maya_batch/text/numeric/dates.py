@@ -1,6 +1,7 @@
 """Dates, years and decades."""
 
 import datetime
+from contextlib import suppress
 
 from maya_batch.text.lexicon import Lexicon, lexicon
 from maya_batch.text.number_words import attach, cardinal, spell, year
@@ -28,13 +29,16 @@ def rules(words: Lexicon) -> list[Rule]:
     day, month, mark = "(?P<day>[0-9]{1,2})", "(?P<month>[0-9]{1,2})", "(?P<mark>[-/.])"
     end = r"(?![0-9]|\.[0-9]|(?P=mark)[0-9]++(?![-/]))"
     link = any_of([words.links.range, words.links.range.lstrip(), f" {words.signs['&']} "])
+    short_date = "(?P<day>[0-9]{2})/(?P<month>0[1-9])"
+    if words.month_first:
+        short_date = "(?P<day>0[1-9]|[0-9]{2}(?=/0))/(?P<month>[0-9]{2})"
     return [
         Rule(
             rf"(?:{day}{mark}{month}(?P=mark)(?P<year>[0-9]{{4}}|[0-9]{{2}})"
             rf"|(?P<year>{_YEAR}){mark}{month}(?P=mark){day}){end}(?:T(?=[0-9]))?{suffix}",
             _date,
         ),
-        Rule(rf"(?P<day>[0-9]{{2}})/(?P<month>0[1-9]){NUMBER_ENDS}{suffix}", _day_and_month),
+        Rule(rf"{short_date}{NUMBER_ENDS}{suffix}", _day_and_month),
         Rule(rf"['‘’]?(?P<decade>{_YEAR}(?<=0)|[1-9]0)['’]?s{WORD_END}", _decade),
         Rule(rf"(?P<first>{_YEAR})[-–/](?P<last>[0-9]{{2}}){NUMBER_ENDS}(?!-[0-9]){suffix}", _span),
         Rule(
@@ -51,19 +55,27 @@ def _date(match: Match, words: Lexicon) -> str | None:
     short = len(match["year"]) == 2
     if short:
         full_year += 2000 if full_year <= _LAST_SHORT_YEAR_OF_THIS_CENTURY else 1900
-    try:
-        date = datetime.date(full_year, int(match["month"]), int(match["day"]))
-    except ValueError:
+    date = _possible_date(match, full_year, words)
+    if not date:
         return None if short and match["mark"] == "." else spell(match[0], words)
     return attach(_in_words(date, year(date.year, words), words), match["suffix"], words)
 
 
 def _day_and_month(match: Match, words: Lexicon) -> str | None:
-    try:
-        date = datetime.date(_LEAP_YEAR, int(match["month"]), int(match["day"]))
-    except ValueError:
-        return None
-    return attach(_in_words(date, "", words), match["suffix"], words)
+    date = _possible_date(match, _LEAP_YEAR, words)
+    return attach(_in_words(date, "", words), match["suffix"], words) if date else None
+
+
+def _possible_date(match: Match, full_year: int, words: Lexicon) -> datetime.date | None:
+    """The date in the language's own order, or failing that in the other one."""
+    day, month = int(match["day"]), int(match["month"])
+    orders = [(month, day)]
+    if match.start("day") < match.start("month"):  # the year is not first
+        orders.insert(0 if words.month_first else 1, (day, month))
+    for order in orders:
+        with suppress(ValueError):
+            return datetime.date(full_year, *order)
+    return None
 
 
 def _in_words(date: datetime.date, spoken_year: str, words: Lexicon) -> str:
