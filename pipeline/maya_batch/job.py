@@ -82,6 +82,10 @@ class Job:
     # Rows, continued. These come last so that a `Job` built by position keeps its meaning.
     columns: tuple[str, ...] = ()
     spoken_column: str | None = None
+    segment: tuple[float, float] | None = None
+    lexicon: str | None = None
+    locale: str | None = None
+    """The kind of English that `--lang` names, such as `en-US`. `lang` is then `en`."""
 
     def where(self, key: str) -> str:
         """Name a setting as the user gave it: `--top-k`, or `job.toml, line 3: 'top_k'`."""

@@ -69,7 +69,8 @@ def test_timings_follow_the_audio(exported, noises, flags, noisy):
 
 def test_each_piece_has_its_own_transcript_and_remembers_its_row(exported):
     clips = nemo_clips(exported([LONG], per_piece=True).output)
-    assert [(clip["piece"], clip["text"]) for clip in clips] == list(enumerate(PIECES))
+    assert [(clip["piece"], clip["spoken_text"]) for clip in clips] == list(enumerate(PIECES))
+    assert [clip["text"] for clip in clips] == ["1 2 3.", "4 5.", "6."]
     assert {(clip["id"], clip["source_text"]) for clip in clips} == {("long", LONG["text"])}
 
 

@@ -152,7 +152,8 @@ def test_json_has_one_line_for_each_row(manifest):
     text = "One\u2028two\x85three\x1b."
     [line] = cli("plan", manifest({"text": text}), "--json").stdout.splitlines()
     row = json.loads(line)
-    assert list(row) == ["id", "text", "spoken_text", "lang", "voice", "seed", "pieces"]
+    keys = "id text spoken_text model_text lang voice seed pieces typed_pieces model_pieces"
+    assert list(row) == [*keys.split(), "expected_seconds"]
     assert row["text"] == text
 
 

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,6 +12,8 @@ from hypothesis.extra.numpy import arrays
 from maya_batch.corpus.tally import problem_kind
 from maya_batch.engines.base import Piece, Speech, Voice, Word
 from maya_batch.job import Job
+from maya_batch.quality.asr import transcriber
+from maya_batch.quality.asr.base import Transcript
 from maya_batch.quality.inspector import Inspector, row_columns, unchecked_notice
 from maya_batch.quality.verdict import Verdict
 from maya_batch.text.languages import LANGS
@@ -171,3 +174,18 @@ def test_a_row_with_an_unchecked_piece_is_unchecked():
 def test_chinese_at_an_ordinary_pace_is_neither_too_long_nor_too_short(syllables_a_second):
     text = "今天早上我们一起去公园散步看到很多老人在湖边打太极拳孩子们在草地上放风筝。"
     assert fault(made(noise(len(text) / syllables_a_second), text, "zh")) is None
+
+
+@pytest.mark.parametrize(
+    ("heard", "matches"), [("To Kozhikode", 1), ("To Koricode", 1), ("To Goa", 0)]
+)
+def test_a_recogniser_times_the_label_and_may_hear_its_respelling(monkeypatch, heard, matches):
+    def transcribe(clips, lang):
+        return [Transcript(heard, (Word(clip.text, 0, 1),)) for clip in clips]
+
+    recogniser = SimpleNamespace(sample_rate=RATE, covers=bool, transcribe=transcribe)
+    monkeypatch.setattr(transcriber, "load_recogniser", lambda *_: recogniser)
+    inspector = Inspector(Job("", asr="any"), RATE)
+    (verdict,) = inspector.inspect([made(noise(1.5), "To Koricode")], ["To Kozhikode"])
+    assert (verdict.cer == 0) == matches
+    assert verdict.words == ((Word("To Kozhikode", 0, 1),) if matches else None)

@@ -19,6 +19,7 @@ REFUSED = {
     "lang_column": ("lang", "--lang-column: was not set, now lang"),
     "voice_column": ("who", "--voice-column: was not set, now who"),
     "spoken_column": ("text", "--spoken-column: was not set, now text"),
+    "segment": ("2,15", "--segment: was not set, now [2.0, 15.0]"),
     "pass_through": ("seed", "--pass-through: was not set, now ['seed']"),
     "lang": ("en", "--lang: was not set, now en"),
     "voice": ("low", "--voice: was auto, now low"),
@@ -64,7 +65,7 @@ ALLOWED = {
     "circuit_breaker": False,
     "trust_remote_code": True,
 }
-TESTED_WITH_FILES = {"codec", "speaker_encoder", "clips", "output", "columns"}
+TESTED_WITH_FILES = {"codec", "speaker_encoder", "clips", "output", "columns", "lexicon"}
 
 
 @pytest.fixture(scope="module")

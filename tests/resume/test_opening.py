@@ -161,7 +161,7 @@ def test_a_folder_that_cannot_be_made_is_named(manifest):
 def test_a_newer_format_is_refused(manifest, out):
     make(manifest, out)
     state = out / ".state" / "corpus.json"
-    state.write_text(json.dumps(json.loads(state.read_text()) | {"format": 2}))
+    state.write_text(json.dumps(json.loads(state.read_text()) | {"format": 3}))
     with pytest.raises(InputError, match="newer maya-batch"):
         make(manifest, out)
 

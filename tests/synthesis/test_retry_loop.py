@@ -35,9 +35,9 @@ class Erratic(Inspector):
         super().__init__(JOB, 8000)
         self.delays, self.group_size = random.Random(seed), group_size
 
-    def inspect(self, speeches):
+    def inspect(self, speeches, labels):
         time.sleep(self.delays.random() * 0.004)
-        return super().inspect(speeches)
+        return super().inspect(speeches, labels)
 
 
 def speak(texts, inspector, threads):

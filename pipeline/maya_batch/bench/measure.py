@@ -98,7 +98,14 @@ def _warm_up(engine: Engine, job: Job, info: ModelInfo) -> float:
     began, seats = time.perf_counter(), engine.setup.batch_size
     scripts = [row for row in islice(Planner(job, info).rows(), seats) if isinstance(row, Script)]
     pieces = deque(
-        Piece(s.pieces[0], s.lang, s.voice, s.seed, s.sampling, 1 + int(6 * math.log2(seats / n)))
+        Piece(
+            s.piece_forms[0].model_text,
+            s.lang,
+            s.voice,
+            s.seed,
+            s.sampling,
+            1 + int(6 * math.log2(seats / n)),
+        )
         for n, s in enumerate(scripts, start=1)
     )
     steps: list[float] = []

@@ -10,6 +10,7 @@ import soundfile
 from maya_batch.text.languages import LANGS
 from maya_batch.text.length import FRAME_SECONDS, prior
 from maya_batch.text.normalise import normalise
+from maya_batch.text.nuktas import drop_nuktas
 
 SHORTEST_SECONDS, LONGEST_SECONDS = 2.0, 20.0
 MEAN_SECONDS = (SHORTEST_SECONDS + LONGEST_SECONDS) / 2
@@ -23,7 +24,7 @@ def write_manifest(path: Path, rows: int, cloned_share: float, langs: tuple[str,
     """Write `rows` rows, of which about `cloned_share` clone one of eight 10 s clips."""
     rng = random.Random(0)
     langs = tuple(lang for lang in langs if lang in LANGS) or ("en",)
-    words = {lang: [normalise(str(n), lang) for n in range(100)] for lang in langs}
+    words = {lang: [drop_nuktas(normalise(str(n), lang)) for n in range(100)] for lang in langs}
     references = [
         {
             "ref_audio": _write_clip(path.parent, index).name,

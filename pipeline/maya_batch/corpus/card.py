@@ -13,7 +13,6 @@ from maya_batch.corpus.layout import KEPT, REJECTED, CorpusLayout
 from maya_batch.corpus.locks import lock
 from maya_batch.corpus.reader import Corpus
 from maya_batch.corpus.receipts import Ledger
-from maya_batch.corpus.schema import FORMAT_VERSION
 from maya_batch.corpus.state import load_state
 from maya_batch.corpus.tally import commonest_first
 from maya_batch.wording import printable
@@ -100,7 +99,7 @@ def _figures(corpus: Corpus) -> Iterable[str]:
     yield f"Stop reasons: {commonest_first(tally.stop_reasons) or 'none yet'}"
     yield f"Shards made: {len(plan.shards) - len(corpus.unfinished()):,} of {len(plan.shards):,}"
     yield f"Audio: 16-bit mono FLAC at {corpus.sample_rate:,} Hz"
-    yield f"Corpus format: {FORMAT_VERSION}"
+    yield f"Corpus format: {corpus.state.format}"
 
 
 def _settings(corpus: Corpus) -> dict[str, Any]:

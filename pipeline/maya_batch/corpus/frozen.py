@@ -20,6 +20,7 @@ def freeze(script: Script) -> Frozen:
     """`script` with a digest of what the user chose for it.
 
     The spoken form is left out of the digest, so that a better normaliser changes no planned row.
+    The locale is a suffix of it, which `is_unchanged` can take off.
     """
     chosen = {
         "id": script.id,
@@ -30,13 +31,23 @@ def freeze(script: Script) -> Frozen:
         "sampling": _given(script.sampling),
         "extra": script.extra,
     }
+    own = [json.dumps(script.own_readings)] if script.own_readings else []
+    digest = digest_of([json.dumps(chosen), *own]) + (f"+{script.locale}" if script.locale else "")
     derived = {
         "voice": _voice_fields(script.voice),
         "spoken_text": script.spoken_text,
         "pieces": script.pieces,
+        "typed_pieces": () if script.typed_pieces == script.pieces else script.typed_pieces,
+        "model_pieces": script.model_pieces,
         "line": script.line,
     }
-    return {"digest": digest_of([json.dumps(chosen)]), **chosen, **derived}
+    return {"digest": digest, **chosen, **derived}
+
+
+def is_unchanged(planned: Frozen, digest: str) -> bool:
+    """Whether a row that now has `digest` is the one planned. Format 1 knew of no locales."""
+    stored: str = planned["digest"]
+    return stored == (digest if "model_pieces" in planned else digest.partition("+")[0])
 
 
 def thaw(rows: Iterable[Frozen], clips: Mapping[str, ReferenceFile]) -> tuple[Script, ...]:
@@ -55,6 +66,8 @@ def thaw(rows: Iterable[Frozen], clips: Mapping[str, ReferenceFile]) -> tuple[Sc
             sampling=Sampling(**row["sampling"]),
             extra=row["extra"],
             line=row["line"],
+            typed_pieces=tuple(row.get("typed_pieces", ())),
+            model_pieces=tuple(row.get("model_pieces", ())),
         )
         for row in rows
     )

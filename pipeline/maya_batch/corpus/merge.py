@@ -14,6 +14,7 @@ from tqdm import tqdm
 from maya_batch.corpus.audio import decode, encode_flac
 from maya_batch.corpus.card import refresh_card
 from maya_batch.corpus.files import sync, writing_to
+from maya_batch.corpus.format_1 import upgraded
 from maya_batch.corpus.frozen import digest_of
 from maya_batch.corpus.layout import SKIPPED_FILE, CorpusLayout
 from maya_batch.corpus.parts import Parts, group_parts
@@ -46,11 +47,12 @@ def merge(
             )
     with writing_to(output), _building(output) as layout:
         ledger = Ledger(layout)
+        version = max(corpus.state.format for job in jobs for corpus in job.corpora)
         if len(jobs) == 1 and rate == jobs[0].first.sample_rate and jobs[0].first.state.work:
-            state = _gather(jobs[0], layout, ledger)
+            state = _gather(jobs[0], version, layout, ledger)
         else:
-            state = _join(jobs, rate, layout, ledger)
-        save_state(layout, state)
+            state = _join(jobs, rate, version, layout, ledger)
+        save_state(layout, replace(state, format=version))
         refresh_card(layout, ledger)
     return open_corpus(output)
 
@@ -71,16 +73,15 @@ def _building(output: Path) -> Iterator[CorpusLayout]:
         shutil.rmtree(layout.root, ignore_errors=True)
 
 
-def _gather(job: Parts, layout: CorpusLayout, ledger: Ledger) -> State:
+def _gather(job: Parts, version: int, layout: CorpusLayout, ledger: Ledger) -> State:
     state = job.first.state
     for name in {span.file for span in state.plan.shards}:
         shutil.copyfile(CorpusLayout(job.first.root).plan / name, layout.plan / name)
         sync(layout.plan / name)
     for corpus, receipt in _with_bar(list(job.shards())):
-        span = state.plan.shards[receipt.index]
-        ledger.commit(_copy_shard(corpus, receipt, layout), replace(receipt, span=span))
-        _copy_scores(corpus, receipt, layout)
-    skipped = write_skipped(layout, _skipped_rows(job.first), state.sample_rate)
+        folder, receipt = _stage(corpus, receipt, layout, "", state.sample_rate, version)
+        ledger.commit(folder, replace(receipt, span=state.plan.shards[receipt.index]))
+    skipped = write_skipped(layout, _skipped_rows(job.first), state.sample_rate, version)
     history = (change for corpus in job.corpora for change in corpus.state.history)
     return replace(
         state,
@@ -91,25 +92,20 @@ def _gather(job: Parts, layout: CorpusLayout, ledger: Ledger) -> State:
     )
 
 
-def _join(jobs: list[Parts], rate: int, layout: CorpusLayout, ledger: Ledger) -> State:
+def _join(
+    jobs: list[Parts], rate: int, version: int, layout: CorpusLayout, ledger: Ledger
+) -> State:
     clash = _share_ids(jobs)
     prefixes = [f"{number}-" * clash for number in range(1, len(jobs) + 1)]
     shards = [(p, *shard) for p, job in zip(prefixes, jobs, strict=True) for shard in job.shards()]
     spans = []
     for index, (prefix, corpus, receipt) in enumerate(_with_bar(shards)):
-        if prefix or rate != corpus.sample_rate:
-            folder = staging_folder(layout.staging)
-            rows = itertools.chain(*map(read_rows, _checked_files(corpus, receipt).values()))
-            staged = write_shard(folder, (_convert(row, prefix, rate) for row in rows), rate)
-            receipt = replace(receipt, files=staged.files, tally=staged.tally)
-        else:
-            folder = _copy_shard(corpus, receipt, layout)
-        _copy_scores(corpus, receipt, layout)
+        folder, receipt = _stage(corpus, receipt, layout, prefix, rate, version)
         digest = digest_of(file.sha256 for file in receipt.files.values())
         spans.append(PlanSpan("", 0, 0, receipt.span.rows, receipt.tally.audio_seconds, digest))
         ledger.commit(folder, replace(receipt, index=index, revision=0, span=spans[-1]))
-    skipped = write_skipped(layout, (row for j in jobs for row in _skipped_rows(j.first)), rate)
-    plan = Plan(None, tuple(spans), skipped=skipped)
+    bad_rows = (row for job in jobs for row in _skipped_rows(job.first))
+    plan = Plan(None, tuple(spans), skipped=write_skipped(layout, bad_rows, rate, version))
     return _joined_state([job.first for job in jobs], prefixes, plan, rate)
 
 
@@ -143,6 +139,22 @@ def _share_ids(jobs: list[Parts]) -> bool:
             return True
         seen |= ids
     return False
+
+
+def _stage(
+    corpus: Corpus, receipt: Receipt, layout: CorpusLayout, prefix: str, rate: int, version: int
+) -> tuple[Path, Receipt]:
+    """Stage a shard and its scores. It is written again only if ids, rate or format must change."""
+    if prefix or rate != corpus.sample_rate or version != corpus.state.format:
+        folder = staging_folder(layout.staging)
+        stored = itertools.chain(*map(read_rows, _checked_files(corpus, receipt).values()))
+        rows = map(upgraded, stored) if version != corpus.state.format else stored
+        staged = write_shard(folder, (_convert(row, prefix, rate) for row in rows), rate, version)
+        receipt = replace(receipt, files=staged.files, tally=staged.tally)
+    else:
+        folder = _copy_shard(corpus, receipt, layout)
+    _copy_scores(corpus, receipt, layout)
+    return folder, receipt
 
 
 def _convert(row: Row, prefix: str, rate: int) -> Row:
@@ -186,7 +198,7 @@ def _checked_files(corpus: Corpus, receipt: Receipt) -> dict[str, Path]:
 
 def _skipped_rows(corpus: Corpus) -> Iterator[Row]:
     if stored := corpus.state.plan.skipped:
-        yield from read_rows(_checked(corpus.root / SKIPPED_FILE, stored))
+        yield from map(upgraded, read_rows(_checked(corpus.root / SKIPPED_FILE, stored)))
 
 
 def _checked(path: Path, stored: FileRecord) -> Path:

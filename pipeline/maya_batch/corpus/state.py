@@ -90,18 +90,20 @@ class State:
     redo_round: int = 0
     """How many times `--redo-rejected` has been asked for."""
     history: tuple[str, ...] = ()
+    format: int = FORMAT_VERSION
+    """That of every shard, those not yet made included."""
 
 
 def save_state(layout: CorpusLayout, state: State) -> None:
     """Replace the stored state, atomically."""
-    write_json(layout.state, {"format": FORMAT_VERSION, **asdict(state)}, layout.staging)
+    write_json(layout.state, {"format": state.format, **asdict(state)}, layout.staging)
 
 
 def load_state(layout: CorpusLayout) -> State:
     """The stored state of a corpus, or an error that says why there is none."""
     try:
         stored = json.loads(layout.state.read_bytes())
-        version = stored.pop("format")
+        version = stored["format"]
         if version > FORMAT_VERSION:
             raise InputError(
                 f"{layout.root} has corpus format {version}, and this maya-batch reads up to "
@@ -137,4 +139,5 @@ def _parse(stored: dict[str, Any]) -> State:
         cloned=stored["cloned"],
         redo_round=stored["redo_round"],
         history=tuple(stored["history"]),
+        format=stored["format"],
     )

@@ -12,17 +12,19 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from maya_batch.corpus import format_1
 from maya_batch.corpus.files import sync
 from maya_batch.corpus.layout import KEPT, REJECTED, SKIPPED_FILE, CorpusLayout
 from maya_batch.corpus.reader import Row
 from maya_batch.corpus.receipts import staged_file, staging_folder
-from maya_batch.corpus.schema import schema
+from maya_batch.corpus.schema import FORMAT_VERSION, schema
 from maya_batch.corpus.state import FileRecord
 from maya_batch.corpus.tally import Tally
 
 GROUP_ROWS = 100
 GROUP_BYTES = 90_000_000
 _HASH_BLOCK_BYTES = 1 << 22
+_COMPRESSED = ("id", "text", "spoken_text", "model_text", "extra")
 _COLUMN_NAMES = schema(0).names
 
 
@@ -34,7 +36,9 @@ class StagedShard:
     tally: Tally
 
 
-def write_shard(folder: Path, rows: Iterable[Row], sample_rate: int) -> StagedShard:
+def write_shard(
+    folder: Path, rows: Iterable[Row], sample_rate: int, version: int = FORMAT_VERSION
+) -> StagedShard:
     """Stage `rows` in `folder`: kept ones in one file, those with a `problem` in another."""
     tally = Tally()
     writers: dict[str, _RowWriter] = {}
@@ -42,17 +46,19 @@ def write_shard(folder: Path, rows: Iterable[Row], sample_rate: int) -> StagedSh
         for row in rows:
             kind = KEPT if row["problem"] is None else REJECTED
             if kind not in writers:
-                writer = _RowWriter(staged_file(folder, kind), sample_rate)
+                writer = _RowWriter(staged_file(folder, kind), schema(sample_rate, version))
                 writers[kind] = stack.enter_context(writer)
-            writers[kind].add(row)
+            writers[kind].add(format_1.as_stored(row) if version == 1 else row)
             tally.count(row)
         return StagedShard({kind: writer.finish() for kind, writer in writers.items()}, tally)
 
 
-def write_skipped(layout: CorpusLayout, rows: Iterable[Row], sample_rate: int) -> FileRecord | None:
+def write_skipped(
+    layout: CorpusLayout, rows: Iterable[Row], sample_rate: int, version: int
+) -> FileRecord | None:
     """Replace the record of a manifest's bad rows. Each of `rows` has a `problem`."""
     visible, folder = layout.root / SKIPPED_FILE, staging_folder(layout.staging)
-    stored = write_shard(folder, rows, sample_rate).files.get(REJECTED)
+    stored = write_shard(folder, rows, sample_rate, version).files.get(REJECTED)
     if stored:
         visible.parent.mkdir(exist_ok=True)
         staged_file(folder, REJECTED).replace(visible)
@@ -65,7 +71,7 @@ def write_skipped(layout: CorpusLayout, rows: Iterable[Row], sample_rate: int) -
 
 def blank_row(**values: Any) -> Row:
     """A row with no audio, for a text that was never spoken."""
-    empty: Row = dict.fromkeys(("id", "text", "lang", "voice", "spoken_text"), "")
+    empty: Row = dict.fromkeys(("id", "text", "lang", "voice", "spoken_text", "model_text"), "")
     empty |= {"duration_seconds": 0.0, "pieces": [], "extra": "{}"}
     return dict.fromkeys(_COLUMN_NAMES) | empty | values
 
@@ -73,9 +79,9 @@ def blank_row(**values: Any) -> Row:
 class _RowWriter:
     """One parquet file. Other threads hash and sync it as it grows, so that it ends quickly."""
 
-    def __init__(self, path: Path, sample_rate: int) -> None:
+    def __init__(self, path: Path, columns: pa.Schema) -> None:
         self._path = path
-        self._schema = schema(sample_rate)
+        self._schema = columns
         self._group: list[Row] = []
         self._group_bytes = 0
         self._rows = 0
@@ -92,7 +98,7 @@ class _RowWriter:
             self._parquet = pq.ParquetWriter(
                 self._sink,
                 self._schema,
-                compression=dict.fromkeys(("id", "text", "spoken_text", "extra"), "snappy"),
+                compression=dict.fromkeys(_COMPRESSED, "snappy"),
                 use_dictionary=["lang", "voice", "stop_reason", "model"],
                 write_statistics=["lang", "voice", "duration_seconds", "cer"],
             )

@@ -168,6 +168,11 @@ class ModelInfo:
 
     Planning sends it to other processes, so it must be a function at the top of a module.
     """
+    respell: Callable[[str, str], str] | None = None
+    """From a piece's spoken text and language, what the model says best. It reaches no label.
+
+    It is left out with `--no-normalize`. Like `escape_text`, it must be at the top of a module.
+    """
 
     def needs_transcript(self, mode: str) -> bool:
         """Whether a clone in `mode` needs its clip's transcript and language."""

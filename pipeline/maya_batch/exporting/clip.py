@@ -6,13 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
+from maya_batch.corpus.format_1 import upgraded
 from maya_batch.exporting.options import ExportOptions
 from maya_batch.seeds import stable_hash
 
 Row = Mapping[str, Any]
 
 COLUMNS = [
-    *("id", "text", "spoken_text", "lang", "voice", "seed", "model", "extra"),
+    *("id", "text", "spoken_text", "model_text", "lang", "voice", "seed", "model", "extra"),
     *("duration_seconds", "stop_reason", "pieces", "words", "cer"),
 ]
 """What `clips_of` reads of a row."""
@@ -80,19 +81,20 @@ def slug(name: str) -> str:
 
 def clips_of(row: Row, split: str, options: ExportOptions) -> list[Clip]:
     """The clips that a row gives, before any filter."""
+    row, label = upgraded(row), "spoken_text" if options.spoken_text else "text"
     whole = Clip(
         row=row,
         split=split,
-        text=row["spoken_text" if options.spoken_text else "text"],
+        text=row[label],
         spoken_text=row["spoken_text"],
         start_seconds=0.0,
         end_seconds=row["duration_seconds"],
-        pieces=_spans(row["pieces"], "text"),
+        pieces=_spans(row["pieces"], "spoken_text"),
         words=None if row["words"] is None else _spans(row["words"], "word"),
         cer=row["cer"],
         stop_reason=row["stop_reason"],
     )
-    parts = _by_piece(whole) if options.per_piece else [whole]
+    parts = _by_piece(whole, label) if options.per_piece else [whole]
     speeds = options.speed if split == "train" else (1.0,)
     return [replace(part, speed=speed) for part in parts for speed in speeds]
 
@@ -103,13 +105,13 @@ def _spans(items: Sequence[Row], label: str) -> tuple[TimedText, ...]:
     )
 
 
-def _by_piece(whole: Clip) -> Iterator[Clip]:
+def _by_piece(whole: Clip, label: str) -> Iterator[Clip]:
     words = _words_by_piece(whole.words or (), whole.pieces)
     for index, piece in enumerate(whole.pieces):
         stored = whole.row["pieces"][index]
         yield replace(
             whole,
-            text=piece.text,
+            text=stored[label],
             spoken_text=piece.text,
             start_seconds=piece.start_seconds,
             end_seconds=piece.end_seconds,

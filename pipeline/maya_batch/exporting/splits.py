@@ -1,6 +1,6 @@
 """Assigns rows to train, validation and test by a hash of their text.
 
-Rows that share a text, a spoken form or the text of any piece are one group and go the same way.
+Rows that share any form of their text, or of a piece's, are one group and go the same way.
 A group is placed by the least hash among its texts, so a text changes split only if a new row
 ties it to another.
 """
@@ -19,10 +19,11 @@ from scipy.sparse.csgraph import connected_components
 
 from maya_batch.exporting.clip import Row
 from maya_batch.exporting.options import SPLITS
+from maya_batch.script import TextForms
 from maya_batch.seeds import stable_hash
 from maya_batch.text.patterns import TAG
 
-COLUMNS = ["text", "spoken_text", "pieces"]
+COLUMNS = ["text", "spoken_text", "model_text", "pieces"]
 
 _UNSPOKEN = regex.compile(rf"{TAG}|[^\p{{L}}\p{{M}}\p{{N}}]")  # marks are Indic vowels
 
@@ -56,8 +57,9 @@ def _links(rows: Iterable[Row]) -> NDArray[np.int64]:
     """[links, 2]: the hash of a row's text beside that of each different thing that it says."""
     links = array("q")
     for row in rows:
-        said = {row["spoken_text"], *(piece["text"] for piece in row["pieces"])} - {row["text"]}
-        if said:
+        parts = (row, *row["pieces"])
+        forms = {part[form] for part in parts for form in TextForms._fields if part.get(form)}
+        if said := forms - {row["text"]}:
             text = _text_hash(row["text"])
             for other in set(map(_text_hash, said)) - {text}:
                 links.extend((text, other))

@@ -6,12 +6,12 @@ from typing import Any
 
 from maya_batch import engines
 from maya_batch.planning.planner import Planner
-from maya_batch.planning.report import format_findings, format_totals
+from maya_batch.planning.report import format_findings, format_preview, format_totals
 from maya_batch.planning.summary import Summary
 from maya_batch.script import Script
 from maya_batch.settings import load_job
 
-__all__ = ["Planner", "Summary", "format_findings", "format_totals", "plan"]
+__all__ = ["Planner", "Summary", "format_findings", "format_preview", "format_totals", "plan"]
 
 
 def plan(

@@ -24,7 +24,7 @@ class RowEstimate(NamedTuple):
 def estimate_row(script: Script, job: Job, sample_rate: int) -> RowEstimate:
     """Add up the row's pieces, as far as `--max-frames` lets them be spoken."""
     frames, gaps, max_frames = 0.0, -1, job.max_frames or math.inf
-    for piece in script.pieces:
+    for piece in script.model_pieces or script.pieces:
         if frames < max_frames:
             frames += max(1.0, expected_frames(piece, script.lang))
             gaps += 1

@@ -2,6 +2,8 @@
 
 import hashlib
 import json
+from collections import Counter
+from collections.abc import Iterable, Iterator
 
 from maya_batch.manifest.utterance import Utterance
 from maya_batch.script import BadRow
@@ -26,10 +28,9 @@ class IdRegistry:
             self._first_lines[row.id] = row.line
             return None
         self.duplicate_ids += 1
-        earlier = f"{self._unit} {self._first_lines[row.id]}"
-        return BadRow(
-            row.line, f"duplicate id: {earlier} already has {quoted(row.id)}. Change one."
-        )
+        earlier = "an earlier row" if row.file else f"{self._unit} {self._first_lines[row.id]}"
+        problem = f"duplicate id: {earlier} already has {quoted(row.id)}. Change one."
+        return BadRow(row.line, problem, file=row.file)
 
     def duplicate_text(self, text: str, lang: str) -> bool:
         """Note a text, and say whether it has come before."""
@@ -53,6 +54,15 @@ class IdRegistry:
 def take_id(row_id: str, take: int, takes: int) -> str:
     """The id of a take. With several, each has a suffix, so none can meet another row's id."""
     return row_id if takes == 1 else f"{row_id}-take{take + 1}"
+
+
+def segment_ids(row_id: str, texts: Iterable[str]) -> Iterator[str]:
+    """The id of each part of a row, from its own text, so that editing one renames no other."""
+    copies: Counter[str] = Counter()
+    for text in texts:
+        digest = hashlib.blake2b(text.encode(), digest_size=4).hexdigest()
+        copies[digest] += 1
+        yield f"{row_id}-{digest}" + f"-{copies[digest]}" * (copies[digest] > 1)
 
 
 def _digest(utterance: Utterance) -> str:

@@ -37,7 +37,7 @@ def prepare_all(
     """Yield each row with its prepared text. A bad row's is empty."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     for row in islice(rows, SERIAL_ROWS if cores > 1 else None):
-        yield row, preparer(row.text, row.lang) if isinstance(row, Utterance) else PreparedText()
+        yield row, preparer(*_texts(row)) if isinstance(row, Utterance) else PreparedText()
     batches = iter(lambda: _batch(rows), [])
     with ExitStack() as children:
         busy: deque[_Child] = deque()
@@ -51,6 +51,10 @@ def prepare_all(
             child.give(batch)
             busy.append(child)
             yield from done
+
+
+def _texts(row: Utterance) -> tuple[str, str | None, str | None]:
+    return row.text, row.lang, row.spoken_text
 
 
 def _batch(rows: Iterator[SourceRow]) -> list[SourceRow]:
@@ -79,7 +83,7 @@ class _Child:
 
     def give(self, batch: list[SourceRow]) -> None:
         self._batch = batch
-        self._send([(row.text, row.lang) for row in batch if isinstance(row, Utterance)])
+        self._send([_texts(row) for row in batch if isinstance(row, Utterance)])
 
     def take(self) -> list[tuple[SourceRow, PreparedText]]:
         assert self._process.stdout

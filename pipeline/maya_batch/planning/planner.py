@@ -1,5 +1,7 @@
 """Resolves each utterance into the scripts that a run speaks. Needs no model files."""
 
+import hashlib
+import json
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,9 +13,11 @@ from maya_batch.manifest.record import unit
 from maya_batch.manifest.utterance import Utterance
 from maya_batch.planning.estimate import RowEstimate, estimate_row
 from maya_batch.planning.identity import IdRegistry, take_id
+from maya_batch.planning.lexicon_file import read_lexicon
 from maya_batch.planning.parallel import prepare_all
 from maya_batch.planning.prepared_text import PreparedText, TextPreparer
 from maya_batch.planning.report import format_findings
+from maya_batch.planning.segmenting import segment_rows
 from maya_batch.planning.summary import Summary
 from maya_batch.planning.voice_selection import VoiceSelector
 from maya_batch.script import BadRow, Script
@@ -32,6 +36,7 @@ class Planner:
             job = replace(job, pass_through=(*job.pass_through, "instruction"))
         self._job, self._info = job, info
         self._selector = VoiceSelector(job, info)
+        self._lexicon = read_lexicon(job.lexicon, info) if job.lexicon else []
         self.components: set[str] = set()
         """The model's optional weights that the rows read so far need."""
         self.summary = Summary(source=job.source)
@@ -51,6 +56,11 @@ class Planner:
         """A digest that changes whenever the source does, or None. It does not cover clips."""
         return source_digest(self._job.source)
 
+    def lexicon_digest(self) -> str | None:
+        """A digest of the lexicon's entries, or None if there are none."""
+        entries = json.dumps(self._lexicon).encode()
+        return hashlib.sha256(entries).hexdigest() if self._lexicon else None
+
     def rows(self) -> Iterator[Script | BadRow]:
         """Each take of each good row, and each bad row, in order, from one pass over the source.
 
@@ -60,8 +70,11 @@ class Planner:
         self.summary = summary = Summary(source=self._job.source)
         ids = IdRegistry(unit(self._job.source))
         rows = read_manifest(self._job, summary.warn)
+        if self._job.segment:
+            rows = segment_rows(rows, self._job, ids, summary.warn)
+        preparer = TextPreparer(self._job, self._info, self._lexicon)
         try:
-            for row, prepared in prepare_all(rows, TextPreparer(self._job, self._info)):
+            for row, prepared in prepare_all(rows, preparer):
                 outcome = ids.duplicate_id(row) or row
                 if isinstance(outcome, Utterance):
                     yield from self._resolve(outcome, prepared, ids)
@@ -106,18 +119,23 @@ class Planner:
             _ignored(key, self._info) for key in row.sampling if key not in self._info.sampling
         ]
         if problems:
-            yield self.summary.add_bad(BadRow(row.line, " ".join(problems), row.id, row.text))
+            problem = " ".join(problems)
+            yield self.summary.add_bad(BadRow(row.line, problem, row.id, row.text, row.file))
             return
         for warning in prepared.warnings:
-            self.summary.warn(warning, row.line)
+            self.summary.warn(warning, row.line, row.file)
+        if prepared.unspoken:
+            self.summary.add_unspoken(prepared.unspoken)
         if ids.duplicate_text(row.text, prepared.lang):
-            self.summary.warn("duplicate text: an earlier row says the same.", row.line)
+            self.summary.warn("duplicate text: an earlier row says the same.", row.line, row.file)
         self._note_components(voices)
         self._warn_of_unused_guidance(row, voices)
         for take, voice in enumerate(voices):
             script = self._script(row, prepared, row_id, take, voice)
             estimate = self.estimate(script)
             self.summary.add(script, estimate.seconds, estimate.disk_bytes)
+            if not take:
+                self.summary.offer_for_preview(script)
             yield script
 
     def _note_components(self, voices: list[Voice]) -> None:
@@ -130,7 +148,8 @@ class Planner:
         guided = row.sampling.get("guidance", self._job.sampling.guidance) not in (None, 0, 1)
         if guided and modes and any(voice.mode not in modes for voice in voices):
             needed = f"it needs one in mode {' or '.join(modes)}"
-            self.summary.warn(f"guidance has no effect on this voice: {needed}.", row.line)
+            warning = f"guidance has no effect on this voice: {needed}."
+            self.summary.warn(warning, row.line, row.file)
 
     def _script(
         self, row: Utterance, prepared: PreparedText, row_id: str, take: int, voice: Voice
@@ -147,6 +166,10 @@ class Planner:
             sampling=replace(job.sampling, **row.sampling) if row.sampling else job.sampling,
             extra=row.extra,
             line=row.line,
+            typed_pieces=prepared.typed_pieces,
+            model_pieces=prepared.model_pieces,
+            own_readings=prepared.own_readings,
+            locale=prepared.locale,
         )
 
     def _seed(self, given: int | None, row_id: str, take: int) -> int:

@@ -7,14 +7,18 @@ from maya_batch.planning.summary import RowTotals, Summary, WarningRows
 from maya_batch.wording import counted, format_bytes, printable, quoted
 
 _TALLIES_SHOWN = 30
+_UNSPOKEN_SHOWN = 40
+_PREVIEW_CHARS = 200
 
 
 def format_findings(summary: Summary) -> str:
     """Every warning, then every problem with its file, line, cause and fix. Empty if none."""
     lines = [_warning(summary.source, text, warning) for text, warning in summary.warnings.items()]
+    if summary.unspoken:
+        lines.append(_unspoken(summary))
     for row in summary.problems:
         named = "" if row.id is None else f" (id {quoted(row.id)})"
-        lines.append(f"{place(summary.source, row.line)}{named}: {row.problem}")
+        lines.append(f"{place(summary.source, row.line, row.file)}{named}: {row.problem}")
     if unlisted := summary.bad_rows - len(summary.problems):
         lines.append(f"... and {counted(unlisted, 'more bad row')}.")
     return "\n".join(lines)
@@ -33,12 +37,37 @@ def format_totals(summary: Summary) -> str:
     )
 
 
+def format_preview(summary: Summary) -> str:
+    """The first rows as they will be spoken, so that a misread source shows at once."""
+    lines = ["The first rows:"] if summary.preview else []
+    for script in summary.preview:
+        lines.append(printable(f"{script.id[:60]} ({script.lang}, {script.voice.name[:40]})"))
+        forms = {script.model_text: "model"} | {script.text: "typed", script.spoken_text: "spoken"}
+        for text in dict.fromkeys((script.text, script.spoken_text, script.model_text)):
+            shown = printable(" ".join(text[:_PREVIEW_CHARS].split()))
+            lines.append(f"  {forms[text]:<6}  {shown}{'…' * (len(text) > _PREVIEW_CHARS)}")
+    return "\n".join(lines)
+
+
+def _unspoken(summary: Summary) -> str:
+    commonest = summary.unspoken.most_common(_UNSPOKEN_SHOWN)
+    counts = [f"{printable(written[:20])} ({count:,})" for written, count in commonest]
+    more = len(summary.unspoken) - len(commonest)
+    return (
+        f"Left unspoken: {', '.join(counts)}{f' and {more:,} more' if more else ''}. "
+        "A --lexicon can give them words."
+    )
+
+
 def _warning(source: str, text: str, warning: WarningRows) -> str:
     if not warning.count:
         return f"Warning: {place(source)}: {text}"
-    where = f"{unit(source)}{'s' * (warning.count > 1)} {', '.join(map(str, warning.lines))}"
-    more = warning.count - len(warning.lines)
-    return f"Warning: {place(source)}, {where}{f' and {more:,} more' if more else ''}: {text}"
+    file = warning.files[0]
+    lines = [line for line, own in zip(warning.lines, warning.files, strict=True) if own == file]
+    where = f"{unit(source)}{'s' * (warning.count > 1)} {', '.join(map(str, lines))}"
+    if more := warning.count - len(lines):
+        where += f" and {more:,} more"
+    return f"Warning: {place(source, file=file)}, {where}: {text}"
 
 
 def _table(heading: str, tallies: Mapping[str, RowTotals]) -> str:

@@ -10,6 +10,7 @@ from maya_batch.quality import limits, signals
 from maya_batch.quality.asr.base import AsrInput
 from maya_batch.quality.asr.loading import load_recogniser
 from maya_batch.quality.asr.transcriber import GROUP_SIZE, AsrResult, Transcriber, recogniser_names
+from maya_batch.quality.label_words import with_label_words
 from maya_batch.quality.verdict import Verdict, is_complete
 
 
@@ -34,13 +35,18 @@ class Inspector:
         self.group_size = GROUP_SIZE if self._transcriber else 1
         """How many pieces to hand to `inspect` at once."""
 
-    def inspect(self, speeches: Sequence[Speech]) -> list[Verdict]:
-        """One verdict for each speech; the same group gives the same verdicts. Thread-safe."""
+    def inspect(self, speeches: Sequence[Speech], labels: Sequence[str] = ()) -> list[Verdict]:
+        """One verdict for each speech; the same group gives the same verdicts. Thread-safe.
+
+        `labels` are their spoken texts, if those may differ from what the engine was given.
+        """
+        labels = labels or [speech.piece.text for speech in speeches]
+        speeches = list(map(with_label_words, speeches, labels))
         verdicts = [self._measure(speech) for speech in speeches]
         if self._transcriber is None:
             return verdicts
         audible = [i for i, verdict in enumerate(verdicts) if verdict.signals]
-        clips = [_clip(speeches[i]) for i in audible]
+        clips = [_clip(speeches[i], labels[i]) for i in audible]
         for i, result in zip(
             audible, self._transcriber.transcribe(clips, self._sample_rate), strict=True
         ):
@@ -119,5 +125,5 @@ def unchecked_notice(rows_by_lang: Mapping[str, int]) -> str | None:
     )
 
 
-def _clip(speech: Speech) -> AsrInput:
-    return AsrInput(speech.audio, speech.piece.text, speech.piece.lang)
+def _clip(speech: Speech, label: str) -> AsrInput:
+    return AsrInput(speech.audio, label, speech.piece.lang, speech.piece.text)

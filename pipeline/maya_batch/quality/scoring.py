@@ -10,6 +10,7 @@ from itertools import islice
 from tqdm import tqdm
 
 from maya_batch.corpus.audio import decode
+from maya_batch.corpus.format_1 import spoken_text_of
 from maya_batch.corpus.reader import Corpus, Row
 from maya_batch.job import Job
 from maya_batch.quality import scores
@@ -63,8 +64,8 @@ def _score_rows(rows: Sequence[Row], transcriber: Transcriber, sample_rate: int)
     for row, own in zip(rows, clips, strict=True):
         pieces = row["pieces"] if own else []
         verdicts = [_verdict(next(results), piece["stop_reason"]) for piece in pieces]
-        texts, starts = ([piece[key] for piece in pieces] for key in ("text", "start_seconds"))
-        scored = row_columns(texts, starts, verdicts)
+        starts = [piece["start_seconds"] for piece in pieces]
+        scored = row_columns([clip.text for clip in own], starts, verdicts)
         if scored["cer"] is None:
             yield {name: row[name] for name in (*scores.COLUMNS, "pieces")}
         else:
@@ -79,8 +80,9 @@ def _clips(row: Row) -> list[AsrInput]:
     return [
         AsrInput(
             audio[round(piece["start_seconds"] * rate) : round(piece["end_seconds"] * rate)],
-            piece["text"],
+            spoken_text_of(piece),
             row["lang"],
+            piece.get("model_text"),
         )
         for piece in row["pieces"]
     ]

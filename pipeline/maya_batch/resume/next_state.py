@@ -7,6 +7,7 @@ from pathlib import Path
 from maya_batch.corpus.layout import CorpusLayout
 from maya_batch.corpus.locks import live_runs
 from maya_batch.corpus.receipts import Ledger
+from maya_batch.corpus.schema import FORMAT_VERSION
 from maya_batch.corpus.state import DeviceSettings, ModelRecord, Plan, PlanSpan, State
 from maya_batch.corpus.writer import write_skipped
 from maya_batch.engines.base import Setup
@@ -73,14 +74,15 @@ def resumed_state(checked: CheckedJob, state: State, say: Callable[[str], None])
 
 def _first_plan(checked: CheckedJob, abandoned: State | None) -> tuple[Plan, int]:
     """A plan and its shard size. The abandoned plan serves if its rows and its size still fit."""
-    if abandoned and checked.source.matches(abandoned.plan):
+    if abandoned and abandoned.format == FORMAT_VERSION and checked.source.matches(abandoned.plan):
         shards = abandoned.plan.shards
         seconds = sum(s.expected_seconds for s in shards) / sum(s.rows for s in shards)
         if (size := _shard_size(checked, seconds)) == abandoned.settings["shard_size"]:
             return abandoned.plan, size
     spool = checked.source.read()
     size = _shard_size(checked, spool.mean_speech_seconds)
-    return _write_plan(checked, (), replanning.compare(checked.layout, (), spool), size), size
+    diff = replanning.compare(checked.layout, (), spool)
+    return _write_plan(checked, (), diff, size, FORMAT_VERSION), size
 
 
 def _shard_size(checked: CheckedJob, row_seconds: float) -> int:
@@ -110,15 +112,20 @@ def _next_plan(checked: CheckedJob, state: State) -> tuple[Plan, list[str]]:
             f"Another run is at work on {job.output}, and its rows differ:\n{listing}"
             "Stop that run first."
         )
-    return _write_plan(checked, state.plan.shards, diff, state.settings["shard_size"]), changes
+    size = state.settings["shard_size"]
+    return _write_plan(checked, state.plan.shards, diff, size, state.format), changes
 
 
 def _write_plan(
-    checked: CheckedJob, old: tuple[PlanSpan, ...], diff: replanning.PlanDiff, shard_size: int
+    checked: CheckedJob,
+    old: tuple[PlanSpan, ...],
+    diff: replanning.PlanDiff,
+    shard_size: int,
+    version: int,
 ) -> Plan:
     spool = checked.source.read()
     shards = replanning.write_spans(checked.layout, old, spool, diff, shard_size)
-    skipped = write_skipped(checked.layout, spool.skipped(), checked.setup.sample_rate)
+    skipped = write_skipped(checked.layout, spool.skipped(), checked.setup.sample_rate, version)
     return Plan(checked.source.key, shards, spool.expected_bytes, spool.clips, skipped)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from maya_batch.corpus.files import atomic_file, unique_name
-from maya_batch.corpus.frozen import read_span
+from maya_batch.corpus.frozen import is_unchanged, read_span
 from maya_batch.corpus.layout import CorpusLayout
 from maya_batch.corpus.state import PlanSpan, ReferenceFile
 from maya_batch.resume.spool import Spool
@@ -48,7 +48,7 @@ def compare(layout: CorpusLayout, shards: Sequence[PlanSpan], spool: Spool) -> P
             if number is not None:
                 numbers.append(number)
                 placed[number] = True
-            if number is None or spool.digests[number] != row["digest"]:
+            if number is None or not is_unchanged(row, spool.digests[number]):
                 (diff.removed if number is None else diff.changed).append(row["id"])
                 differs = True
         if differs:
@@ -66,7 +66,7 @@ def write_spans(
         name = f"{unique_name()}.jsonl"
         with atomic_file(layout.plan / name, layout.staging) as file:
             for index, numbers in diff.shards.items():
-                spans[index] = spool.copy(numbers, file, name)
+                spans[index] = spool.copy(numbers, file, name, read_span(layout, old[index]))
             for start in range(0, len(added), shard_size):
                 spans.append(spool.copy(added[start : start + shard_size], file, name))
     return tuple(spans)

@@ -15,6 +15,7 @@ from maya_batch.planning import Planner, format_findings
 from maya_batch.resume.bound_settings import settings_of
 from maya_batch.resume.spool import Spool
 from maya_batch.settings.table import ADDED_KEYS, FIXED_DEFAULT, ROWS, keys_with
+from maya_batch.text.languages import ENGLISH_LOCALES
 
 
 class Source:
@@ -26,7 +27,7 @@ class Source:
         self._name, self._layout, self._say = job.source, layout, say
         self._planner = Planner(job, info)
         self._spool: Spool | None = None
-        self.key = _source_key(job, self._planner.source_digest())
+        self.key = _source_key(job, self._planner.source_digest(), self._planner.lexicon_digest())
         """A digest of all that planning reads, apart from the clips that rows name."""
 
     def matches(self, plan: Plan) -> bool:
@@ -53,14 +54,16 @@ class Source:
             self._spool.close()
 
 
-def _source_key(job: Job, source_digest: str | None) -> str | None:
+def _source_key(job: Job, source_digest: str | None, lexicon_digest: str | None) -> str | None:
     if source_digest is None:
         return None
     unread = keys_with(FIXED_DEFAULT)
     settings = {key: value for key, value in settings_of(job).items() if key not in unread}
     apart = {*ADDED_KEYS, "clips"}  # the clips are in `voices`
     reading = [getattr(job, key) for key in keys_with(ROWS) if key not in apart]
-    settings |= {key: getattr(job, key) for key in sorted(ADDED_KEYS) if getattr(job, key)}
+    added = {key: getattr(job, key) for key in sorted(ADDED_KEYS)} | {"lexicon": lexicon_digest}
+    added["locale"] = job.locale if job.locale in ENGLISH_LOCALES else None
+    settings |= {key: value for key, value in added.items() if value}
     voices = [(voice_identity(voice), voice.langs) for voice in job.voices]
     return digest_of([source_digest, json.dumps([settings, reading, voices])])
 

@@ -4,11 +4,11 @@ import json
 import os
 import tempfile
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import BinaryIO
 
-from maya_batch.corpus.frozen import as_line, digest_of, freeze
+from maya_batch.corpus.frozen import Frozen, as_line, digest_of, freeze, is_unchanged
 from maya_batch.corpus.reader import Row
 from maya_batch.corpus.state import PlanSpan, ReferenceFile
 from maya_batch.corpus.writer import blank_row
@@ -56,15 +56,26 @@ class Spool:
         """The speech that the engine is expected to make for a row."""
         return self._speech_seconds / len(self._seconds)
 
-    def copy(self, numbers: Sequence[int], file: BinaryIO, name: str) -> PlanSpan:
-        """Append those rows to `file`, the plan file `name`, as one shard."""
-        offset = file.tell()
+    def copy(
+        self, numbers: Sequence[int], file: BinaryIO, name: str, before: Iterable[Frozen] = ()
+    ) -> PlanSpan:
+        """Append those rows to `file`, the plan file `name`, as one shard.
+
+        An unchanged row of `before` stays as it was planned, whatever rules have changed since.
+        """
+        planned = {self.numbers.get(row["id"]): row for row in before}
+        offset, digests = file.tell(), []
         for number in numbers:
-            start, end = self._ends[number : number + 2]
-            file.write(os.pread(self._good.fileno(), end - start, start))
+            if (row := planned.get(number)) and is_unchanged(row, self.digests[number]):
+                file.write(as_line(row))
+                digests.append(row["digest"])
+            else:
+                start, end = self._ends[number : number + 2]
+                file.write(os.pread(self._good.fileno(), end - start, start))
+                digests.append(self.digests[number])
         seconds = round(sum(self._seconds[number] for number in numbers), 2)
-        digest = digest_of(self.digests[number] for number in numbers)
-        return PlanSpan(name, offset, file.tell() - offset, len(numbers), seconds, digest)
+        size = file.tell() - offset
+        return PlanSpan(name, offset, size, len(numbers), seconds, digest_of(digests))
 
     def skipped(self) -> Iterator[Row]:
         """The bad rows, as rows of the corpus."""
@@ -85,10 +96,11 @@ class Spool:
         self._speech_seconds += estimate.speech_seconds
 
     def _add_bad(self, row: BadRow, place: str) -> None:
+        where = f"{row.file}, {place}" if row.file else place
         columns = {
             "id": row.id or "",
             "text": row.text or "",
-            "problem": f"bad_row: {place} {row.line}: {row.problem}",
+            "problem": f"bad_row: {where} {row.line}: {row.problem}",
         }
         self._bad.write(as_line({name: _storable(text) for name, text in columns.items()}))
 

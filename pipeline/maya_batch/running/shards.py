@@ -28,7 +28,9 @@ def task_for(shard: PendingShard, opened: OpenedJob) -> Task:
             fresh = state.redo_round * (job.retries + 1)
             first_attempts = {row["id"]: fresh for row in rejected}
         rows = [r for r in rows if r["digest"] not in unchanged or r["id"] in first_attempts]
-    return Task(job, opened.revisions, thaw(rows, state.plan.clips), first_attempts)
+    return Task(
+        job, opened.revisions, thaw(rows, state.plan.clips), first_attempts, format=state.format
+    )
 
 
 def commit(
@@ -71,7 +73,7 @@ def _merge_with_base(
     sources += [_unchanged_rows(base, kind, unchanged, opened) for kind in base.files]
     rows = heapq.merge(*sources, key=lambda row: places[row["id"]])
     spliced = staging_folder(opened.workspace)
-    staged = write_shard(spliced, rows, opened.state.sample_rate)
+    staged = write_shard(spliced, rows, opened.state.sample_rate, opened.state.format)
     shutil.rmtree(folder)
     return spliced, staged
 

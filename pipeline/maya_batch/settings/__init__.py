@@ -11,6 +11,7 @@ from maya_batch.job import Job
 from maya_batch.settings import clones
 from maya_batch.settings.job_file import read_job_file
 from maya_batch.settings.table import SETTINGS, lookup
+from maya_batch.text.languages import parse_locale
 from maya_batch.wording import did_you_mean, quoted
 
 SAMPLING_KEYS = tuple(field.name for field in fields(Sampling))
@@ -38,6 +39,8 @@ def load_job(source: str | os.PathLike[str], **flags: Any) -> Job:
         voices += clones.from_folder(Path(clips))
     sampling = Sampling(**{key: settings.pop(key, None) for key in SAMPLING_KEYS})
     settings["max_frames"] = settings.get("max_frames") or None
+    if locale := parse_locale(settings.get("lang", "")):
+        settings |= {"lang": "en", "locale": locale}
     job = Job(source, voices=tuple(voices), sampling=sampling, origins=origins, **settings)
     _check_together(job)
     return job

@@ -35,7 +35,7 @@ SOURCE_FORMATS = (
     *("srt", "vtt", "lhotse", "seed-tts", "prose", "markdown"),
 )
 
-ADDED_KEYS = frozenset({"columns", "spoken_column"})
+ADDED_KEYS = frozenset({"columns", "spoken_column", "segment", "lexicon"})
 """Settings that the first release lacked. Left unset, they are in no stored state or digest."""
 
 _SEED = Number(-values.INT64_MAX, values.INT64_MAX, whole=True)
@@ -121,7 +121,11 @@ _GROUPS: dict[str, tuple[Setting, ...]] = {
     ),
     "Rows": (
         Setting(
-            "lang", FIXED, values.language, "LANG", "For rows that give none. Else: by script."
+            "lang",
+            FIXED,
+            values.language_or_locale,
+            "LANG",
+            "For rows that give none. Else: by script.",
         ),
         Setting(
             "voice", FIXED, values.pool, "POOL", "For rows that give none: A, A,B, A:3,B:1 or auto."
@@ -133,6 +137,16 @@ _GROUPS: dict[str, tuple[Setting, ...]] = {
         ),
         _number("takes", FIXED, Number(1, 1000, whole=True), "Rows to make of each text."),
         _switch("normalize", FIXED, "Spell out numbers, dates, money and the like."),
+        Setting(
+            "lexicon", ROWS, string, "FILE", "A table of written, spoken, say and lang.", "always"
+        ),
+        Setting(
+            "segment",
+            FIXED,
+            values.seconds_range,
+            "MIN,MAX",
+            "Cut texts into rows of so many seconds.",
+        ),
     ),
     "Sampling": (
         _number("seed", FIXED, _SEED, "With a row's id, decides its voice and its random draws."),

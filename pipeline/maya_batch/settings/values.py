@@ -9,11 +9,12 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
-from maya_batch.text.languages import LANGS, parse_lang
+from maya_batch.text.languages import LANGS, parse_lang, parse_locale
 from maya_batch.wording import did_you_mean, listed, quoted
 
 Check = Callable[[Any], Any]
@@ -120,6 +121,11 @@ def language(value: Any, spoken: Sequence[str] = ()) -> str:
     raise ValueError(f"{quoted(value)} is not a language that the model speaks.{near} {advice}")
 
 
+def language_or_locale(value: Any) -> str:
+    """A language's code, or for English with a region that is known, one such as `en-US`."""
+    return parse_locale(str(value)) or language(value)
+
+
 def _spellings(codes: Sequence[str]) -> list[str]:
     return [*codes, *(name for name in _LANGUAGE_NAMES.split() if parse_lang(name) in codes)]
 
@@ -139,6 +145,19 @@ def part(value: Any) -> tuple[int, int]:
     if not match or not 1 <= int(match[1]) <= int(match[2]):
         raise ValueError(f"must be I/N with I from 1 to N, such as 2/8, not {quoted(value)}")
     return int(match[1]), int(match[2])
+
+
+def seconds_range(value: Any) -> tuple[float, float]:
+    """`2,15`, or a list of the two."""
+    ends = value if isinstance(value, list | tuple) else str(value).split(",")
+    with suppress(ValueError):
+        low, high = map(Number(0, 3600), ends)
+        if low < high and high >= 1:
+            return low, high
+    raise ValueError(
+        f"must be MIN,MAX in seconds, such as 2,15, with MAX from 1 to 3600 and above MIN, "
+        f"not {quoted(value)}"
+    )
 
 
 def pool_weights(pool: str) -> dict[str, float]:

@@ -92,7 +92,7 @@ class RetryLoop:
             for number, script in enumerate(self._task.scripts)
             if script.id not in self._task.engine_errors
             for attempt in [self._task.first_attempts.get(script.id, 0)]
-            for index, text in enumerate(script.pieces)
+            for index, text in enumerate(script.model_pieces or script.pieces)
         ]
 
     def _receive(self, speech: Speech) -> None:
@@ -146,7 +146,8 @@ class RetryLoop:
 
     def _check(self, speeches: list[Speech]) -> list[Attempt]:
         began = time.perf_counter()
-        verdicts = self._inspector.inspect(speeches)
+        labels = [self._task.scripts[s.piece.row].pieces[s.piece.index] for s in speeches]
+        verdicts = self._inspector.inspect(speeches, labels)
         self.check_seconds.append(time.perf_counter() - began)
         return [Attempt.of(*checked) for checked in zip(speeches, verdicts, strict=True)]
 

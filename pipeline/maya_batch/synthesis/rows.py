@@ -54,6 +54,7 @@ def unspoken_row(script: Script, job: Job, problem: str | None) -> Row:
         voice=script.voice.name,
         seed=script.seed,
         spoken_text=script.spoken_text,
+        model_text=script.model_text,
         extra=script.extra,
         model=job.model,
         problem=problem,
@@ -68,20 +69,22 @@ def spoken_row(
     kept = _within_limit(attempts, job.max_frames, setup) if job.max_frames else attempts
     pcm, starts = _join(kept, round(job.gap_seconds * setup.sample_rate))
     start_seconds = [start / setup.sample_rate for start in starts]
-    texts = [attempt.piece.text for attempt in kept]
+    forms = script.piece_forms[: len(kept)]
+    texts = [own.spoken_text for own in forms]
     row = unspoken_row(script, job, _problem(kept))
     row |= row_columns(texts, start_seconds, [attempt.verdict for attempt in kept])
     row |= {
         "duration_seconds": len(pcm) / setup.sample_rate,
         "stop_reason": _stop_reason(kept),
         "pieces": [
-            _piece(attempt, start, setup.sample_rate)
-            for attempt, start in zip(kept, starts, strict=True)
+            own._asdict() | _piece(attempt, start, setup.sample_rate)
+            for own, attempt, start in zip(forms, kept, starts, strict=True)
         ],
         "generation_seconds": finished - started,
     }
     if len(kept) < len(attempts):
         row["spoken_text"] = " ".join(texts)
+        row["model_text"] = " ".join(own.model_text for own in forms)
     if len(pcm):
         row["audio"] = {"bytes": encode_flac(pcm, setup.sample_rate), "path": _file_name(script)}
     if job.keep_codes and (codes := [a.codes for a in kept if a.codes is not None and a.frames]):
@@ -147,7 +150,6 @@ def _stop_reason(attempts: Sequence[Attempt]) -> str:
 def _piece(attempt: Attempt, start: int, sample_rate: int) -> dict[str, Any]:
     signals = attempt.verdict.signals
     return {
-        "text": attempt.piece.text,
         "start_seconds": start / sample_rate,
         "end_seconds": (start + len(attempt.pcm)) / sample_rate,
         "frames": attempt.frames,

@@ -53,7 +53,7 @@ class Synthesiser:
                 rows = loop.rows()
             began = time.perf_counter()
             with writing_to(Path(task.job.output or folder)):
-                staged = write_shard(folder, rows, engine.setup.sample_rate)
+                staged = write_shard(folder, rows, engine.setup.sample_rate, task.format)
             seconds["checks"] = sum(loop.check_seconds)
             seconds["encoding"] = sum(loop.encode_seconds)
             seconds["writing"] = time.perf_counter() - began

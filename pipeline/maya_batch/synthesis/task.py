@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from maya_batch.corpus.schema import FORMAT_VERSION
 from maya_batch.corpus.writer import StagedShard
 from maya_batch.errors import MayaBatchError
 from maya_batch.job import Job
@@ -22,6 +23,8 @@ class Task:
     """By id, for rejected rows that get fresh attempts. Other rows start at 0."""
     engine_errors: Mapping[str, str] = field(default_factory=dict)
     """By id, the problem of each row that breaks the engine and so is rejected unspoken."""
+    format: int = FORMAT_VERSION
+    """That of the corpus."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """The places where the next piece of a text could end, from the best to the worst."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from enum import Enum, auto
 from itertools import chain, filterfalse, islice
 
 import regex
@@ -12,9 +14,13 @@ from maya_batch.text.no_break import must_stay_together
 from maya_batch.text.patterns import TAG
 
 _LOOKAHEAD = 128  # past the limit: room for a tag, or for the few words that would be left over
-_CLOSERS = r"""["'”’»)\]}」』]*+"""
-_STOP = regex.compile(
-    rf"(?<![.!?|])[.!?|]++{_CLOSERS}(?=\s)|[।॥。！？]++[.!?]*+{_CLOSERS}|\S(?=[^\S\n]*+\n)"
+_CLOSERS = r"""["'”’»)\]}」』_*]*+(?:\[[0-9]{1,3}\])*+"""  # and the marks of a footnote
+_FULL_STOP = regex.compile(rf"(?<![.!?|])[.!?|]++{_CLOSERS}(?=\s)|[।॥。！？]++[.!?]*+{_CLOSERS}")
+_LINE_END = regex.compile(r"\S(?=[^\S\n]*+\n)")
+_STOP = regex.compile(f"{_FULL_STOP.pattern}|{_LINE_END.pattern}")
+_PARAGRAPH = regex.compile(r"\S(?=[^\S\n]*+\n[^\S\n]*+\n)")
+_TYPED_DASH = regex.compile(
+    rf"(?<=\p{{L}}[,;]? ?)(?:--++|—++){_CLOSERS}(?= ?\p{{L}})| -(?= \p{{L}})"
 )
 _SEMICOLON = regex.compile(rf"[;；]{_CLOSERS}(?=\s)")
 _COMMA = regex.compile(rf"[,:…—–]{_CLOSERS}(?=\s)|[，、]|(?<=\p{{L}})—(?=\p{{L}})")
@@ -24,6 +30,29 @@ _WORD = regex.compile(rf"{TAG}(*SKIP)(*FAIL)|[\p{{L}}\p{{N}}]\S*+")
 _CLINGS_TO_PREVIOUS = regex.compile(r"""[\p{M}\u200c\u200d।॥|,;:!?%”»)\]}]|[.'’"]++(?!\w)""")
 _SYLLABLE_EDGE = regex.compile(r"(?<![\p{ccc=Virama}\u200dੱ])(?![\p{M}\u200c\u200d])")
 _INSIDE_NUMBER = regex.compile(r"(?<=\d)[.,:]?\d|(?<=\d[.,:])\d")
+
+
+class Pause(Enum):
+    """What a cut falls at."""
+
+    PARAGRAPH = auto()
+    SENTENCE = auto()
+    STOP = auto()
+    """One that may not end a sentence, as inside a quotation."""
+    SEMICOLON = auto()
+    COMMA = auto()
+    SPACE = auto()
+    NONE = auto()
+    """A space between words that belong together."""
+
+
+_PAUSE_MARKS = (
+    (Pause.COMMA, _LINE_END),
+    (Pause.COMMA, _COMMA),
+    (Pause.COMMA, _TYPED_DASH),
+    (Pause.SEMICOLON, _SEMICOLON),
+    (Pause.STOP, _FULL_STOP),
+)
 
 
 class Cuts:
@@ -47,6 +76,22 @@ class Cuts:
         yield from filter(self._is_clean, sorted(stops, key=lambda cut: cut not in sentences))
         for mark in (_SEMICOLON, _COMMA, _SPACE):
             yield from filter(self._is_clean, self._after(mark))
+
+    def pauses(self) -> dict[int, Pause]:
+        """Every clean cut at a mark, with the longest pause that it stands for."""
+        found = {cut: kind for kind, mark in _PAUSE_MARKS for cut in self._after(mark)}
+        sentences = self._sentence_ends().intersection(self._after(_FULL_STOP)) if found else set()
+        found |= dict.fromkeys(sentences, Pause.SENTENCE)
+        clean = {cut: kind for cut, kind in found.items() if self._is_clean(cut)}
+        return clean | dict.fromkeys(self._after(_PARAGRAPH), Pause.PARAGRAPH)
+
+    def spaces(self, start: int, end: int) -> dict[int, Pause]:
+        """Every cut at a space between two offsets, outside any tag."""
+        return {
+            cut: Pause.SPACE if self._is_clean(cut) else Pause.NONE
+            for match in _SPACE.finditer(self._text, start, end)
+            if not self._is_inside_tag(cut := match.end())
+        }
 
     def awkward(self) -> Iterator[int]:
         """Commas and spaces that part what belongs together, which still beats cutting a word."""
@@ -80,15 +125,18 @@ class Cuts:
         }
 
     def _is_clean(self, cut: int) -> bool:
-        if cut in self._found_unclean or any(start < cut <= end for start, end in self._tags):
+        tags_before = bisect_left(self._tags, (cut,))
+        if cut in self._found_unclean or (tags_before and cut <= self._tags[tags_before - 1][1]):
             return False
-        before, after = self._text[:cut], self._text[cut:].lstrip()
+        before = self._text[max(0, cut - _LOOKAHEAD) : cut]
+        after = self._text[cut : cut + _LOOKAHEAD].lstrip()
         if _CLINGS_TO_PREVIOUS.match(after) or must_stay_together(before, after, self._words):
             self._found_unclean.add(cut)
         return cut not in self._found_unclean
 
     def _is_inside_tag(self, cut: int) -> bool:
-        return any(start < cut <= self._text.index("]", start) for start, _ in self._tags)
+        before = bisect_left(self._tags, (cut,))
+        return before > 0 and cut <= self._text.index("]", self._tags[before - 1][0])
 
     def _is_edge(self, cut: int) -> bool:
         return bool(_SYLLABLE_EDGE.match(self._text, cut)) and not self._is_inside_tag(cut)

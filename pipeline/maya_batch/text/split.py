@@ -1,6 +1,7 @@
 """Cuts a long text into pieces, at the places where a speaker would pause."""
 
 import re
+from collections.abc import Callable
 
 from maya_batch.text.cuts import Cuts
 from maya_batch.text.length import FRAME_SECONDS, prior
@@ -38,19 +39,32 @@ def split_at_length(text: str, lang: str, limit: int) -> list[str]:
     syllable that is itself over the limit makes a longer piece.
     """
     text = text.strip()
-    pieces = []
+    return [text[start:end] for start, end in piece_spans(text, lang, limit)]
+
+
+def piece_spans(
+    text: str, lang: str, limit: int, suits: Callable[[int], bool] = lambda _: True
+) -> list[tuple[int, int]]:
+    """Where each piece of a stripped text starts and ends.
+
+    A cut at an offset for which `suits` is false is made only where there is no other but a forced.
+    """
+    spans = []
     start = 0
     while len(text) - start > limit:
-        cut = start + _best_cut(Cuts(text, start, limit, lang))
-        pieces.append(text[start:cut].rstrip())
+        cut = _best_cut(Cuts(text, start, limit, lang), start, suits)
+        spans.append((start, start + len(text[start:cut].rstrip())))
         following = _NOT_SPACE.search(text, cut)
         start = following.start() if following else len(text)
-    return [*pieces, text[start:]] if start < len(text) else pieces
+    return [*spans, (start, len(text))] if start < len(text) else spans
 
 
-def _best_cut(cuts: Cuts) -> int:
+def _best_cut(cuts: Cuts, start: int, suits: Callable[[int], bool]) -> int:
+    unsuited = None
     for candidates, min_before, min_after in _ATTEMPTS:
         for cut in candidates(cuts):
             if cuts.leaves_words(cut, min_before, min_after):
-                return cut
-    return cuts.forced()
+                if suits(start + cut):
+                    return start + cut
+                unsuited = unsuited or cut
+    return start + (unsuited or cuts.forced())

@@ -23,6 +23,9 @@ def errors(text, heard, lang="en"):
         ("Well [clears throat] every one's here!", "WELL EVERYONES HERE", "en"),
         ("मेरे पास पचास किताबें हैं।", "मेरे पास 50 किताबें हैं", "hi"),
         ("\u095bरा", "ज\u093cरा", "hi"),
+        ("लड़का ज़रूर", "लडका जरूर", "hi"),
+        ("Some thirty five lakh people.", "Some 3,500,000 people.", "en"),
+        ("Some three million five hundred thousand people.", "Some 3,500,000 people.", "en"),
     ],
 )
 def test_two_spellings_of_the_same_speech_are_equal(text, heard, lang):

@@ -17,6 +17,7 @@ from maya_batch.engines.base import (
 )
 from maya_batch.engines.maya import release
 from maya_batch.engines.maya.geometry import SAMPLE_RATE
+from maya_batch.engines.maya.respelling import respell
 from maya_batch.engines.maya.sizing import Sizing, size_for
 from maya_batch.engines.maya.voices import (
     LANGS,
@@ -100,6 +101,7 @@ def model_info(
         guidance_modes=WITH_VECTOR,
         components=(Component(cloning.COMPONENT, clone_modes=WITH_VECTOR),),
         escape_text=strip_prompt_syntax,
+        respell=respell,
     )
 
 

@@ -14,6 +14,7 @@ from maya_batch.engines.maya.cache import Segment
 from maya_batch.engines.maya.engine import MayaEngine
 from maya_batch.engines.maya.model import MayaModel
 from maya_batch.engines.maya.prompt import Prompt
+from maya_batch.engines.maya.respelling import respell
 from maya_batch.text.normalise import normalise
 
 PROMPT_POSITIONS = (
@@ -47,7 +48,7 @@ def check_sample(engine: MayaEngine, model: str) -> Iterator[Finding]:
     clip = Reference(str(sample), hashlib.sha256(sample.read_bytes()).hexdigest(), "-", "hi")
     codes = engine.speaker_for(Voice("sample", mode="icl", reference=clip)).clips[0].codes
     speaker = engine.speaker_for(Voice("Ritvik"))
-    prompt = engine.prompter.build(speaker, normalise(SAMPLE_TEXT, "hi"), "hi")
+    prompt = engine.prompter.build(speaker, respell(normalise(SAMPLE_TEXT, "hi"), "hi"), "hi")
     nll = negative_log_likelihood(engine.generator.model, prompt, codes)
     for part, found in (("cb0", nll[:, 0].mean()), ("depth", nll[:, 1:].mean())):
         passed = bool(abs(found - SAMPLE_NLL[part]) <= NLL_TOLERANCE)

@@ -21,6 +21,8 @@ class AsrInput:
     audio: Samples
     text: str
     lang: str
+    model_text: str | None = None
+    """What the engine was given, which a recogniser may write in place of the right spelling."""
 
 
 @dataclass(frozen=True)

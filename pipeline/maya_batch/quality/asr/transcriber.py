@@ -63,13 +63,21 @@ class Transcriber:
             with self._lock, explaining_recogniser_memory():
                 transcripts = recogniser.transcribe(batch, lang)
             for i, heard in zip(indices, transcripts, strict=True):
-                errors = compare.count_errors(wanted[i], heard.text, lang)
+                forms = filter(None, dict.fromkeys([wanted[i], _respelt_letters(clips[i])]))
+                counts = (compare.count_errors(form, heard.text, lang) for form in forms)
+                errors = min(counts, key=lambda count: count.rate)
                 results[i] = AsrResult(heard.text, errors, heard.words)
         return results
 
     def _recogniser_of(self, lang: str) -> Recogniser | None:
         recogniser = self._recognisers.get(self._job.asr_by_lang.get(lang) or self._job.asr or "")
         return recogniser if recogniser and recogniser.covers(lang) else None
+
+
+def _respelt_letters(clip: AsrInput) -> str:
+    if clip.model_text is None or clip.model_text == clip.text:
+        return ""
+    return compare.spoken_letters(clip.model_text, clip.lang)
 
 
 def _can_be_compared(wanted: str, clip: AsrInput) -> bool:
