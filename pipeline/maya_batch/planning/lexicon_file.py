@@ -1,6 +1,7 @@
 """Reads the table that `--lexicon` names."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -63,7 +64,7 @@ def _rows(text: str) -> Iterator[Record | BadRow]:
         raise SourceError("this lexicon is empty. Start it with the header written,spoken,say.")
     options = (Header(first.number, d, tuple(split_line(first.text, d))) for d in "\t,;|")
     header = max(options, key=lambda option: len(option.names))
-    fields = {_FIELDS.get(fold(name)) for name in header.names}
+    fields = {_field(name) for name in header.names}
     if "written" not in fields or fields.isdisjoint({"spoken", "say"}):
         raise SourceError(
             "a lexicon needs a header with the column written, and spoken or say or both. "
@@ -77,7 +78,7 @@ def _entry(cells: dict[str, Any]) -> Entry:
     """A row's entry. Raises `ValueError` with the cause and the fix."""
     given: dict[str, str] = {}
     for name, value in cells.items():
-        field = _FIELDS.get(fold(name))
+        field = _field(name)
         if field and value is not None and (words := _words(field, value)):
             given[field] = words
         elif value and not field and (near := did_you_mean(name, _FIELDS)):
@@ -92,6 +93,11 @@ def _entry(cells: dict[str, Any]) -> Entry:
     except ValueError as error:
         raise ValueError(f"lang {error}, or leave it empty for every language.") from None
     return Entry(given["written"], given.get("spoken"), given.get("say"), lang)
+
+
+@lru_cache(maxsize=64)
+def _field(column: str) -> str | None:
+    return _FIELDS.get(fold(column))
 
 
 def _words(field: str, value: Any) -> str:

@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import regex
@@ -14,6 +15,7 @@ _PAUSE = regex.compile(r"[,.;:!?।॥…—\n]")
 _OPENERS = '"“‘(['
 _CONTEXTS = sorted(((back, ahead) for back in range(6) for ahead in range(1, 9)), key=sum)
 """How many tokens before a changed one, and from it on, to read together. The fewest first."""
+_MAX_REREAD_CHARS = 4_000
 _ANCHOR_ATOMS = 2
 _DOUBTFUL_TOKENS = 3  # a reading may move a word this far: "Rs 3 lakh crore"
 
@@ -45,6 +47,9 @@ class Alignment:
         while self._breaks[-1].tokens < len(self._tokens):
             if not (self._repeat() or self._reread()):
                 self._skip()
+        # Remembered, since a text with very long tokens has many cuts to ask about in each.
+        self._between_tokens = cache(self._choose_break)
+        self._repeated_atoms = cache(self._find_repeated_atoms)
 
     def typed_offset(self, cut: int) -> int | None:
         """The place in the typed text that matches `cut` in the spoken one, if any does."""
@@ -57,12 +62,8 @@ class Alignment:
         first = bisect_left(self._breaks, atom, key=lambda each: each.atoms)
         after = bisect_left(self._breaks, atom + 1, key=lambda each: each.atoms)
         if inside or first == after:
-            return self._within_token(after - 1, atom, inside)
-        # Tokens that are not said, such as a dash, stay with the text before them on their line.
-        found = [each for each in self._breaks[first:after] if self._is_trusted(each)]
-        chosen = next((each for each in found if "\n" in self._gap(each.tokens)), None)
-        chosen = chosen or next(reversed(found), None)
-        return self._tokens[chosen.tokens][0] if chosen else None
+            return self._within_token(max(after - 1, 0), atom, inside)
+        return self._between_tokens(first, after)
 
     def typed_part(self, start: int, end: int) -> str | None:
         """What was typed for `spoken[start:end]`, if both of its ends can be matched."""
@@ -94,6 +95,8 @@ class Alignment:
             if back < len(self._breaks) and token + ahead <= len(self._tokens):
                 first, atom, _ = self._breaks[-1 - back]
                 span = slice(self._tokens[first][0], self._tokens[token + ahead - 1][1])
+                if span.stop - span.start > _MAX_REREAD_CHARS:
+                    continue
                 keys = _keys(self._read(self._typed[span]))
                 if atom + len(keys) >= reached and self._says(keys, atom):
                     del self._breaks[len(self._breaks) - back :]
@@ -143,18 +146,33 @@ class Alignment:
     def _gap(self, token: int) -> str:
         return self._typed[self._tokens[token - 1][1] : self._tokens[token][0]]
 
+    def _choose_break(self, first: int, after: int) -> int | None:
+        """The offset of one of these breaks, which have only unsaid tokens between them.
+
+        Such a token, a dash for one, stays with the text before it on its line.
+        """
+        found = [each for each in self._breaks[first:after] if self._is_trusted(each)]
+        chosen = next((each for each in found if "\n" in self._gap(each.tokens)), None)
+        chosen = chosen or next(reversed(found), None)
+        return self._tokens[chosen.tokens][0] if chosen else None
+
     def _within_token(self, index: int, atom: int, inside: int) -> int | None:
         """The place `inside` an atom, if the token that starts at that break is said as typed."""
-        token, first, doubtful = self._breaks[max(index, 0)]
-        if doubtful or token == len(self._tokens) or atom - first >= len(self._token_keys[token]):
+        spans, number = self._repeated_atoms(index), atom - self._breaks[index].atoms
+        if number >= len(spans):
             return None
-        if not self._says(self._token_keys[token], first):
-            return None
-        start, end = list(_ATOM.finditer(self._typed, *self._tokens[token]))[atom - first].span()
+        start, end = spans[number]
         if not inside:
             return start - (self._typed[start - 1] in _OPENERS)
-        same = self._typed[start:end].lower() == self._spoken[slice(*self._atoms[atom])].lower()
-        return start + inside if same else None
+        said_start, said_end = self._atoms[atom]
+        return start + inside if end - start == said_end - said_start else None
+
+    def _find_repeated_atoms(self, index: int) -> list[tuple[int, int]]:
+        """Where the atoms of the token at that break were typed. Empty unless it is said so."""
+        token, atom, doubtful = self._breaks[index]
+        if doubtful or token == len(self._tokens) or not self._says(self._token_keys[token], atom):
+            return []
+        return [match.span() for match in _ATOM.finditer(self._typed, *self._tokens[token])]
 
 
 def _key(atom: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from itertools import accumulate, pairwise
+from itertools import pairwise
 
 import regex
 
@@ -45,26 +45,36 @@ def segment_spans(
     sizes = {span: size(*span) for span in pairwise(sorted({0, *costs, end}))}
     for span in [span for span, length in sizes.items() if length > high - low]:
         costs |= {cut: _COSTS[pause] for cut, pause in cuts.spaces(*span).items() if suits(cut)}
-    places = sorted({0, *costs, end})
-    lengths = (sizes[span] if span in sizes else size(*span) for span in pairwise(places))
-    totals = [0, *accumulate(length + bool(length) for length in lengths)]
+    stretches = pairwise(sorted({0, *costs, end}))
+    places, totals = [0], [0]  # the cuts, and the size of the text before each
+    for span in stretches:
+        if length := sizes[span] if span in sizes else size(*span):
+            places.append(span[1])
+            totals.append(totals[-1] + length + 1)
+        elif places[-1] and costs.get(span[1], -math.inf) <= costs[places[-1]]:
+            places[-1] = span[1]  # nothing is said between the two cuts, so only the better stays
+    if len(places) < 3:
+        return [(0, end)]
+    return _cheapest_spans(places, totals, costs, limits, size)
 
+
+def _cheapest_spans(
+    places: list[int], totals: list[int], costs: dict[int, int], limits: tuple[int, int], size: Size
+) -> list[tuple[int, int]]:
+    """Choose among the cuts at `places`, by dynamic programming. Even parts break a tie."""
+    low, high = limits
     best = [(0.0, 0)]  # for each place: the least cost of the text before it, and the cut before
     for stop in range(1, len(places)):
-        cut_cost = costs.get(places[stop], 0)
-        options: list[tuple[float, int]] = []
+        found = (math.inf, 0)
         for start in reversed(range(stop)):
             length = totals[stop] - totals[start] - 1
-            if length > high + _SLACK and len(options) > 1:
+            if length > high + _SLACK and start < stop - 2:
                 break
-            cost = best[start][0] + cut_cost + (length / high) ** 2
-            if min(abs(length - low), abs(length - high)) <= _SLACK:
-                if cost >= min(options, default=(math.inf, 0))[0]:
-                    continue
+            cost = best[start][0] + costs.get(places[stop], 0) + (length / high) ** 2
+            if cost < found[0] and min(abs(length - low), abs(length - high)) <= _SLACK:
                 length = size(places[start], places[stop])
-            options.append((cost + _excess_cost(length, low, high), start))
-        best.append(min(options))
-
+            found = min(found, (cost + _excess_cost(length, low, high), start))
+        best.append(found)
     kept = [len(places) - 1]
     while kept[-1]:
         kept.append(best[kept[-1]][1])
@@ -80,8 +90,6 @@ def _cost(text: str, cut: int, pause: Pause) -> int:
 
 
 def _excess_cost(length: int, low: int, high: int) -> float:
-    if length <= 0:
-        return 2 * _TOO_LONG  # nothing to say
     if length < low:
         return _TOO_SHORT + low - length
     return _TOO_LONG + length - high if length > high else 0

@@ -47,7 +47,7 @@ class UserLexicon:
         self._longest: dict[str, int] = {}
         """The most tokens of any entry, by its first token."""
         for entry in entries:
-            tokens = _TOKEN.findall(entry.written.lower().translate(_IGNORED))
+            tokens = _folded(entry.written.lower())
             self._entries.setdefault(" ".join(tokens), []).append(entry)
             self._longest[tokens[0]] = max(len(tokens), self._longest.get(tokens[0], 0))
 
@@ -107,7 +107,9 @@ def substitute(text: str, changes: Iterable[tuple[Hit, str]]) -> str:
 
 
 def _folded(text: str) -> list[str]:
-    return _TOKEN.findall(text if text.isascii() else text.translate(_IGNORED))
+    if not text.isascii():
+        return _TOKEN.findall(text.translate(_IGNORED))
+    return text.split() if text.replace(" ", "").isalpha() else _TOKEN.findall(text)
 
 
 def _choose(entries: list[Entry], typed: str, langs: Sequence[str]) -> Entry | None:
