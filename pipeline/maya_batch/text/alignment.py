@@ -159,7 +159,7 @@ class Alignment:
     def _within_token(self, index: int, atom: int, inside: int) -> int | None:
         """The place `inside` an atom, if the token that starts at that break is said as typed."""
         spans, number = self._repeated_atoms(index), atom - self._breaks[index].atoms
-        if number >= len(spans):
+        if not 0 <= number < len(spans):
             return None
         start, end = spans[number]
         if not inside:
