@@ -72,7 +72,7 @@ def test_a_code_page_is_never_guessed(saved):
         ("open.json", '[{"text": "One."}', "cut short"),
         ("empty.jsonl", "\n\n", "no rows"),
         ("headless.csv", "a1,Good morning.,en\na2,Good night.,en\n", "add a header row"),
-        ("headless.txt", "a1\tGood morning.\na2\tGood night.\n", "add a header row"),
+        ("headless.txt", "Asha\tGood morning.\nRavi\tGood night.\n", "add a header row"),
         ("other.txt", "id|caption\na1|Good morning.\n", "columns are: id, caption"),
         ("keys.jsonl", '{"prompt": "Good morning."}\n', "columns are: prompt"),
         ("deep.json", "[" + '{"a":' * 100_000, "nested deeper than the limit"),

@@ -1,10 +1,11 @@
-"""Reads a manifest or a `datasets` split as a stream of utterances."""
+"""Reads a manifest, a folder of documents or a `datasets` split as a stream of utterances."""
 
 import hashlib
 import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
+from functools import cache, partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import IO
@@ -12,10 +13,11 @@ from typing import IO
 from maya_batch.job import Job
 from maya_batch.manifest import columnar, decoding, formats
 from maya_batch.manifest.columns import Columns, fold
+from maya_batch.manifest.documents import folder
 from maya_batch.manifest.record import Record, SourceError, Warn
 from maya_batch.manifest.utterance import Utterance, to_utterance
 from maya_batch.script import BadRow
-from maya_batch.settings import uncompressed_name
+from maya_batch.settings import is_folder, uncompressed_name
 from maya_batch.wording import quoted
 
 _HEAD_ROWS = 50
@@ -37,40 +39,42 @@ def read_manifest(job: Job, warn: Warn) -> Iterator[Utterance | BadRow]:
     except SourceError as error:
         raise error.for_source(job.source) from error
     except OSError as error:
-        raise SourceError(_cannot_read(error)).for_source(job.source) from error
+        raise _cannot_read(error).for_source(job.source) from error
 
 
 def source_folder(source: str) -> Path:
     """The folder that paths in the source's rows start from."""
     if source.startswith("hf:"):
         return columnar.dataset_folder(source.removeprefix("hf:")) or Path()
-    return Path(source).parent
+    return Path(source) if is_folder(source) else Path(source).parent
 
 
 def source_digest(source: str) -> str | None:
     """A digest that changes whenever the source does. None for a pipe or the hub.
 
-    A file is hashed whole. A dataset's folder may hold terabytes of audio, so there each file's
-    name, size and time of change stand for its content.
+    A file is hashed whole, as is each document in a folder. A dataset's folder may hold terabytes
+    of audio, so there each file's name, size and time of change stand for its content.
     """
     try:
         if source.startswith("hf:"):
-            folder = columnar.dataset_folder(source.removeprefix("hf:"))
-            return _folder_digest(folder) if folder else None
+            dataset = columnar.dataset_folder(source.removeprefix("hf:"))
+            return _dataset_digest(dataset) if dataset else None
+        if is_folder(source):
+            return folder.documents_digest(Path(source))
         if source == "-" or not Path(source).is_file():
             return None
         with Path(source).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError:
+    except (OSError, SourceError):
         return None  # reading the rows will name the error
 
 
-def _folder_digest(folder: Path) -> str:
+def _dataset_digest(root: Path) -> str:
     digest = hashlib.sha256()
-    for path in sorted(folder.rglob("*")):
+    for path in sorted(root.rglob("*")):
         if path.is_file():
             stat = path.stat()
-            entry = (str(path.relative_to(folder)), stat.st_size, stat.st_mtime_ns)
+            entry = (str(path.relative_to(root)), stat.st_size, stat.st_mtime_ns)
             digest.update(ascii(entry).encode())
     return digest.hexdigest()
 
@@ -78,16 +82,27 @@ def _folder_digest(folder: Path) -> str:
 def _records(job: Job, columns: Columns, warn: Warn) -> Iterator[Record | BadRow]:
     if job.source.startswith("hf:"):
         name = job.source.removeprefix("hf:")
-        yield from columnar.dataset_rows(name, job.config, job.split, columns, warn)
-        return
-    with _open(job.source) as file:
+        return columnar.dataset_rows(name, job.config, job.split, columns, warn)
+    if not is_folder(job.source):
+        return _file_records(job.source, job, columns, warn, in_folder=False)
+    warn_once = cache(warn)  # many files may give the same warning
+    read = partial(_file_records, job=job, columns=columns, warn=warn_once, in_folder=True)
+    return folder.folder_rows(Path(job.source), read, columns, warn)
+
+
+def _file_records(
+    path: str, job: Job, columns: Columns, warn: Warn, in_folder: bool
+) -> Iterator[Record | BadRow]:
+    name = uncompressed_name(path).name
+    with _open(path) as file:
         blocks = decoding.blocks(file)
         head = next(blocks)
         if not head.startswith(b"PAR1\x15"):
             chunks = decoding.decode(head, blocks, job.encoding)
-            suffix = uncompressed_name(job.source).suffix.lower()
-            yield from formats.read_text(chunks, suffix, job.source_format, columns, warn)
-        elif file.seekable() and uncompressed_name(job.source).name == Path(job.source).name:
+            yield from formats.read_text(chunks, name, job, columns, warn, in_folder)
+        elif job.columns:
+            raise SourceError("this is Parquet, which names its own columns. Drop --columns.")
+        elif file.seekable() and name == Path(path).name:
             yield from columnar.parquet_rows(file, columns, warn)
         else:
             with tempfile.TemporaryFile() as copy:  # Parquet is read from its end
@@ -99,12 +114,12 @@ def _open(source: str) -> AbstractContextManager[IO[bytes]]:
     return nullcontext(sys.stdin.buffer) if source == "-" else Path(source).open("rb")
 
 
-def _cannot_read(error: OSError) -> str:
-    if isinstance(error, IsADirectoryError):
-        return "this is a folder. Name a manifest in it, or put hf: before a dataset's folder."
+def _cannot_read(error: OSError) -> SourceError:
     if isinstance(error, FileNotFoundError):
-        return "there is no such file. Check the path; a dataset on the hub is written hf:NAME."
-    return f"cannot read this file: {error.strerror or error}."
+        return SourceError(
+            "there is no such file. Check the path; a dataset on the hub is written hf:NAME."
+        )
+    return SourceError.unreadable(error)
 
 
 def _check_columns(head: list[Record | BadRow], columns: Columns, warn: Warn) -> None:

@@ -41,12 +41,12 @@ class Columns:
             "voice": job.voice_column,
             "spoken_text": job.spoken_column,
         }
-        self._chosen = {field: name for field, name in chosen.items() if name}
-        taken = {fold(name) for name in (*job.pass_through, *self._chosen.values())}
+        self.chosen = {field: name for field, name in chosen.items() if name}
+        taken = {fold(name) for name in (*job.pass_through, *self.chosen.values())}
         self._spellings = {
             field: [name for name in map(fold, names) if name not in taken]
             for field, names in SPELLINGS.items()
-        } | {field: [fold(name)] for field, name in self._chosen.items()}
+        } | {field: [fold(name)] for field, name in self.chosen.items()}
         self.fields = lru_cache(maxsize=64)(self._fields)
 
     def _fields(self, names: tuple[str, ...]) -> dict[str, str]:
@@ -58,7 +58,7 @@ class Columns:
             for spelling in reversed(spellings)
             if spelling in by_folded
         }
-        return found | {field: name for field, name in self._chosen.items() if name in names}
+        return found | {field: name for field, name in self.chosen.items() if name in names}
 
     def conflicts(self, names: Collection[str]) -> Iterable[tuple[str, str, str]]:
         """The field, the column used and the one passed over, wherever two could hold a field."""
@@ -71,14 +71,14 @@ class Columns:
     def check(self, names: Collection[str]) -> None:
         """Refuse a source that has no text column, or lacks a column that a flag names."""
         found = self.fields(tuple(names))
-        for field in ("text", *self._chosen):
+        for field in ("text", *self.chosen):
             if field not in found:
                 raise self.not_found(names, field)
 
     def not_found(self, names: Collection[str], field: str = "text") -> SourceError:
         """The refusal of a source whose columns, `names`, do not hold `field`."""
         present = f"The columns are: {listed(names) or 'none'}."
-        if name := self._chosen.get(field):
+        if name := self.chosen.get(field):
             flag = f"--{field.removesuffix('_text')}-column"
             missing = f"there is no column {quoted(name)} for {flag}."
             return SourceError(f"{missing}{did_you_mean(name, names)} {present}")

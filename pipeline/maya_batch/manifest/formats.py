@@ -1,118 +1,126 @@
 """Decides a text manifest's format from its first lines and its name, and reads it."""
 
 import re
-from collections.abc import Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Iterator
 
-from maya_batch.manifest import decoding
+from maya_batch.job import Job
+from maya_batch.manifest import decoding, headers, lhotse, plain, subtitles
 from maya_batch.manifest.columns import Columns
-from maya_batch.manifest.decoding import Line
+from maya_batch.manifest.documents.markdown import MARKDOWN_SUFFIXES, markdown_rows
+from maya_batch.manifest.documents.prose import is_hard_wrapped, prose_rows
+from maya_batch.manifest.headerless import id_lines, pipe_lists
+from maya_batch.manifest.headerless.detection import headerless_format
+from maya_batch.manifest.headerless.named_fields import named_rows
 from maya_batch.manifest.json_rows import json_lines, json_values
-from maya_batch.manifest.plain import ljspeech_rows, text_rows
-from maya_batch.manifest.record import Record, Warn
-from maya_batch.manifest.table import Header, split_line, table_rows
+from maya_batch.manifest.record import Record, SourceError, Warn
+from maya_batch.manifest.sample import Sample, most, take_sample
+from maya_batch.manifest.table import table_rows
 from maya_batch.script import BadRow
-from maya_batch.wording import quoted
 
-_HEAD_LINES = 30
-_DELIMITERS = "\t,;|"
-_TABLE_SUFFIXES = (".csv", ".tsv", ".psv", ".tab")
 _JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 _JSON_LINE = re.compile(r"""\s*\{\s*["'].*?["']\s*:""")
 _ARRAY_LINE = re.compile(r'\s*\[\s*["{].*["}\d]\s*\]\s*')
 _JSON_DOCUMENT = re.compile(r"""\s*(\[\s*(\{|"[^"\n]*"\s*[,\]]|\]\s*$)|\{[ \t]*\n)""")
-_LJSPEECH_LINE = re.compile(  # an id, then a pipe that is not standing in for a danda
-    r"\s*([^\s|,;]{1,200}\|(?!\s)|[A-Za-z_./ -]{0,99}\d[\w./-]{0,99}\s*\|).*\w"
-)
-_SENTENCE = re.compile(r"\w{4}[.!?]$|[।॥]|\s\S+[.!?\"”]$|(\S+\s+){5}")
+_LINE_READERS = {
+    "text": plain.text_rows,
+    "prose": prose_rows,
+    "srt": subtitles.srt_rows,
+    "vtt": subtitles.vtt_rows,
+    "festvox": id_lines.festvox_rows,
+    "ljspeech": pipe_lists.ljspeech_rows,
+    "seed-tts": pipe_lists.seed_tts_rows,
+    # These have no --source-format. They are only ever detected.
+    "id|text": pipe_lists.checked_ljspeech_rows,
+    "id|speaker|text": pipe_lists.piper_rows,
+    "path|text|speaker number": pipe_lists.speaker_number_rows,
+    "id<TAB>text": id_lines.id_tab_rows,
+}
 
 
 def read_text(
-    chunks: Iterator[str], suffix: str, asked: str | None, columns: Columns, warn: Warn
+    chunks: Iterator[str], name: str, job: Job, columns: Columns, warn: Warn, in_folder: bool
 ) -> Iterator[Record | BadRow]:
-    """The rows of decoded text. `asked` is the user's `--source-format`."""
-    start = next(chunks)
-    chunks = chain([start], chunks)
-    filled = (line for line in decoding.lines([start]) if line.text.strip(_DELIMITERS + ' "'))
-    head = list(islice(filled, _HEAD_LINES))
-    kind = asked or _json_kind(start, head, suffix)
-    if kind == "json":
-        return json_values(chunks)
+    """The rows of the decoded text of the file called `name`."""
+    sample, chunks = take_sample(chunks, name)
+    if job.columns:
+        _check_is_headerless(sample, job, columns)
+        return named_rows(decoding.lines(chunks), sample, job.columns, columns)
+    asked = None if in_folder and sample.name.endswith(MARKDOWN_SUFFIXES) else job.source_format
+    kind = asked or _marked_format(sample)
     if kind in (None, "csv"):
-        is_table = kind == "csv" or suffix in _TABLE_SUFFIXES
-        if header := _find_header(head, columns, is_table):
-            _mention_titles(head, header, warn)
+        is_table = kind == "csv" or sample.is_named_as_table
+        header = headers.find_header(sample.head, columns, is_table)
+        # A document may well open with the title "Transcript".
+        if header and (is_table or not in_folder or len(header.names) > 1):
+            headers.mention_titles(sample.head, header, warn)
             return table_rows(decoding.lines(chunks), header)
-        kind = _headless_kind(head, suffix, columns, is_table)
-    if kind == "jsonl":
-        return json_lines(decoding.lines(chunks))
-    return (ljspeech_rows if kind == "ljspeech" else text_rows)(decoding.lines(chunks))
+        kind = _unmarked_format(sample, columns, is_table, in_folder)
+        _mention_reading(kind, sample, warn, in_folder)
+    assert kind
+    rows = _rows(kind, chunks, sample, columns, warn)
+    if kind in ("srt", "vtt", "prose", "markdown") or (kind == "text" and not asked):
+        return plain.mention_speaker_labels(rows, warn)
+    return rows
 
 
-def _json_kind(start: str, head: list[Line], suffix: str) -> str | None:
+def _rows(
+    kind: str, chunks: Iterator[str], sample: Sample, columns: Columns, warn: Warn
+) -> Iterator[Record | BadRow]:
+    if kind in ("json", "jsonl", "lhotse"):
+        whole = (_json_format(sample) if kind == "lhotse" else kind) == "json"
+        rows = json_values(chunks) if whole else json_lines(decoding.lines(chunks))
+        return lhotse.cut_rows(rows) if kind == "lhotse" else lhotse.unpack_if_cuts(rows, columns)
+    if kind == "markdown":
+        return markdown_rows(decoding.lines(chunks), warn)
+    if kind == "kaldi":
+        return id_lines.kaldi_rows(decoding.lines(chunks), sample)
+    return _LINE_READERS[kind](decoding.lines(chunks))
+
+
+def _marked_format(sample: Sample) -> str | None:
+    """The format of a file whose syntax or suffix marks it as JSON, subtitles or Markdown."""
+    if sample.name.endswith(MARKDOWN_SUFFIXES):
+        return "markdown"
+    return _json_format(sample) or subtitles.subtitle_format(sample.head)
+
+
+def _json_format(sample: Sample) -> str | None:
+    start, head = sample.start, sample.head
     if len(head) > 1 and _ARRAY_LINE.fullmatch(head[0].text):
         return "jsonl"  # its rows are arrays, whose strings are not all texts
-    if _JSON_DOCUMENT.match(start) or (suffix == ".json" and start.lstrip().startswith("[")):
+    is_array = sample.name.endswith(".json") and start.lstrip().startswith("[")
+    if is_array or _JSON_DOCUMENT.match(start):
         return "json"
     if not head or not _JSON_LINE.match(head[0].text):
-        objects = sum(bool(_JSON_LINE.match(line.text)) for line in head)
-        return "jsonl" if 2 * objects > len(head) else None
+        return "jsonl" if most(_JSON_LINE.match(line.text) for line in head) else None
     wraps = len(head) > 1 and head[1].text.lstrip().startswith('"')
     return "json" if wraps and not head[0].text.rstrip().endswith("}") else "jsonl"
 
 
-def _find_header(head: list[Line], columns: Columns, is_table: bool) -> Header | None:
-    """The first line that names the text column, split the way that names the most columns."""
-    for index, line in enumerate(head):
-        options = [Header(line.number, d, tuple(split_line(line.text, d))) for d in _DELIMITERS]
-        named = [header for header in options if "text" in columns.fields(header.names)]
-        for header in sorted(named, key=lambda header: -len(header.names)):
-            if _is_header(header, head[:index], head[index + 1 :], columns, is_table):
-                return header
-    return None
-
-
-def _is_header(
-    header: Header, above: list[Line], below: list[Line], columns: Columns, is_table: bool
-) -> bool:
-    """Whether a line is a header, and not prose or a row that holds the word `text`."""
-    width = len(header.names)
-    if width == 1:
-        return not above or (is_table and len(above) <= 3)
-    several = len(columns.fields(header.names)) > 1
-    titled = all(sum(map(bool, split_line(line.text, header.delimiter))) < width for line in above)
-    if is_table or header.delimiter == "\t":
-        return several or titled
-    fitting = sum(len(split_line(line.text, header.delimiter)) == width for line in below)
-    signs = [several, 2 * fitting > len(below), not _has_prose(header.names)]
-    return (several or titled) and sum(signs) >= 2
-
-
-def _mention_titles(head: list[Line], header: Header, warn: Warn) -> None:
-    titles = [line.text for line in head if line.number < header.line]
-    if titles:
-        above = f"what is above it is not read, starting with {quoted(titles[0], 40)}"
-        warn(f"line {header.line} is the header; {above}.")
-
-
-def _headless_kind(head: list[Line], suffix: str, columns: Columns, is_table: bool) -> str:
-    """The format of a file with no header. It is plain text only when nothing says table."""
-    if suffix in _JSON_SUFFIXES:
+def _unmarked_format(sample: Sample, columns: Columns, is_table: bool, in_folder: bool) -> str:
+    """The format of a file in which no header names the text column."""
+    if sample.name.endswith(_JSON_SUFFIXES):
         return "jsonl"
-    if not head:
-        return "text"
-    splits = [split_line(line.text, d) for line in head[:5] for d in _DELIMITERS]
-    for cells in splits if is_table else splits[: len(_DELIMITERS)]:
-        if len(cells) > 1 and columns.fields(tuple(cells)) and not _has_prose(cells):
-            raise columns.not_found(cells)
-    if 2 * sum(bool(_LJSPEECH_LINE.match(line.text)) for line in head) > len(head):
-        return "ljspeech"
-    first = max(splits[: len(_DELIMITERS)], key=len)
-    tabbed = all("\t" in line.text.strip() for line in head)
-    if tabbed or (is_table and not (len(first) == 1 and _has_prose(first))):
-        raise columns.not_found(split_line(head[0].text, "\t") if tabbed else first)
-    return "text"
+    names = headers.header_without_text(sample.head, columns, is_table)
+    if names and not in_folder:
+        raise columns.not_found(names)
+    return headerless_format(sample, is_table, in_folder) or ("prose" if in_folder else "text")
 
 
-def _has_prose(cells: Iterable[str]) -> bool:
-    return any(_SENTENCE.search(cell[-200:]) for cell in cells)
+def _mention_reading(kind: str, sample: Sample, warn: Warn, in_folder: bool) -> None:
+    if in_folder and kind != "prose":
+        warn(f"some .txt files are in the layout {kind}, and are read as that, not as prose.")
+    elif kind == "text" and is_hard_wrapped(sample.lines):
+        warn(
+            "many lines end in mid-sentence, and each is a row of its own. "
+            "Pass --source-format prose to join them into paragraphs."
+        )
+
+
+def _check_is_headerless(sample: Sample, job: Job, columns: Columns) -> None:
+    """Refuse `--columns` for a file that names its own columns, or has none."""
+    if kind := _marked_format(sample):
+        raise SourceError(f"this is {kind.upper()}, not a table without a header. Drop --columns.")
+    is_table = job.source_format == "csv" or sample.is_named_as_table
+    if header := headers.find_header(sample.head, columns, is_table):
+        raise SourceError("this file has a header of its own. Drop --columns.", header.line)

@@ -1,10 +1,16 @@
-"""Manifests with no header: one text a line, and LJSpeech's `id|text|spoken text`."""
+"""Plain text, a row a line, and the warning about speakers' labels in any running text."""
 
+import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 
 from maya_batch.manifest.decoding import Line
-from maya_batch.manifest.record import Record
+from maya_batch.manifest.record import Record, Warn
+from maya_batch.manifest.sample import most
 from maya_batch.script import BadRow
+
+_LABEL = re.compile(r"[-–>\s\[]*[^\W\d][^\s:]{0,30}( [^\s:]{1,30}){0,2} ?:\s")
+_JUDGED_ROWS = 200
 
 
 def text_rows(lines: Iterable[Line]) -> Iterator[Record]:
@@ -14,16 +20,16 @@ def text_rows(lines: Iterable[Line]) -> Iterator[Record]:
             yield Record(number, {"text": text.strip()})
 
 
-def ljspeech_rows(lines: Iterable[Line]) -> Iterator[Record | BadRow]:
-    """The last field that is not empty is the text. Quotes are ordinary characters."""
-    for number, line, _ in lines:
-        row_id, *texts = (field.strip() for field in line.split("|"))
-        if not row_id and not any(texts):
-            continue
-        if len(texts) not in (1, 2):
-            layout = "LJSpeech lines are id|text or id|text|spoken text"
-            yield BadRow(number, f"{layout}, and this one has {len(texts)} pipes.")
-        elif len(texts) == 2 and all(texts) and texts[0] != texts[1]:
-            yield Record(number, {"id": row_id, "text": texts[1], "raw_text": texts[0]})
-        else:
-            yield Record(number, {"id": row_id, "text": texts[-1] or texts[0]})
+def mention_speaker_labels(
+    rows: Iterator[Record | BadRow], warn: Warn
+) -> Iterator[Record | BadRow]:
+    """Pass the rows on, with a warning if most of the first ones start with `NAME: `."""
+    head = list(islice(rows, _JUDGED_ROWS))
+    texts = [row.cells["text"] for row in head if isinstance(row, Record)]
+    if len(texts) > 1 and most(map(_LABEL.match, texts)):
+        warn(
+            "most rows start with what looks like a speaker's label, as in 'NAME: ', and it "
+            "will be spoken. If it should not be, remove it or give it a column of its own."
+        )
+    yield from head
+    yield from rows

@@ -30,13 +30,18 @@ class Record(NamedTuple):
 class SourceError(Exception):
     """The source cannot be read any further. The message gives the cause and the fix."""
 
-    def __init__(self, problem: str, line: int | None = None) -> None:
+    def __init__(self, problem: str, line: int | None = None, file: str | None = None) -> None:
         super().__init__(problem)
-        self.line = line
+        self.line, self.file = line, file
+
+    @classmethod
+    def unreadable(cls, error: OSError, file: str | None = None) -> "SourceError":
+        """The refusal of a file that the system will not let us read."""
+        return cls(f"cannot read this file: {error.strerror or error}.", file=file)
 
     def for_source(self, source: str) -> InputError:
         """The error for the user."""
-        return InputError(f"{place(source, self.line)}: {self}")
+        return InputError(f"{place(source, self.line, self.file)}: {self}")
 
 
 def place(source: str, line: int | None = None, file: str | None = None) -> str:

@@ -10,7 +10,7 @@ from maya_batch.manifest.decoding import Line, too_long
 from maya_batch.manifest.record import MAX_LINE_CHARS, Record, SourceError
 from maya_batch.script import BadRow
 
-_QUOTING = 'Put a text in "quotes" if it holds the separator, and double each quote inside it.'
+QUOTING = 'Put a text in "quotes" if it holds the separator, and double each quote inside it.'
 
 
 @dataclass(frozen=True)
@@ -42,19 +42,19 @@ def split_line(text: str, delimiter: str) -> list[str]:
 
 def table_rows(lines: Iterable[Line], header: Header) -> Iterator[Record | BadRow]:
     """The rows below `header`. One with too many fields, or with broken quoting, is a bad row."""
-    names, width = _unique(header.names), len(header.names)
-    source = _Cells((line for line in lines if line.number > header.line), header)
+    names, width = unique_names(header.names), len(header.names)
+    source = CellReader((line for line in lines if line.number > header.line), header)
     while line := source.next_line():
         try:
             cells = [cell.strip() for cell in source.cells(line)]
         except csv.Error:
-            yield BadRow(line.number, f"a quote is stray or never closed. {_QUOTING}")
+            yield BadRow(line.number, f"a quote is stray or never closed. {QUOTING}")
             continue
         if not any(cells) or tuple(cells) == header.names:  # joined files repeat the header
             continue
         if len(cells) > width:
             counts = f"this row has {len(cells)} fields and the header has {width}."
-            yield BadRow(line.number, f"{counts} {_QUOTING}")
+            yield BadRow(line.number, f"{counts} {QUOTING}")
         elif len(cells) < width and not line.ended:
             counts = f"this last line has {len(cells)} of {width} fields, so it looks cut short."
             yield BadRow(line.number, f"{counts} If it is whole, add a line end.")
@@ -62,7 +62,7 @@ def table_rows(lines: Iterable[Line], header: Header) -> Iterator[Record | BadRo
             yield Record(line.number, dict(zip_longest(names, (cell or None for cell in cells))))
 
 
-def _unique(names: tuple[str, ...]) -> list[str]:
+def unique_names(names: tuple[str, ...]) -> list[str]:
     """A distinct name for every column."""
     unique: dict[str, None] = {}
     for index, name in enumerate(names, 1):
@@ -77,7 +77,7 @@ def _reader(lines: Iterable[str], delimiter: str, *, strict: bool) -> Iterator[l
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 
-class _Cells:
+class CellReader:
     """Splits lines into cells. Lines that a stray quote would have swallowed are put back."""
 
     def __init__(self, lines: Iterator[Line], header: Header) -> None:
@@ -127,5 +127,5 @@ class _Cells:
                 raise too_long(first.number)
             yield line.text + "\n"
         if self._unclosed is not None:  # reading to the end for every such row would take hours
-            raise SourceError(f"a quote is never closed. {_QUOTING}", self._unclosed)
+            raise SourceError(f"a quote is never closed. {QUOTING}", self._unclosed)
         self._unclosed = first.number

@@ -49,6 +49,11 @@ def uncompressed_name(source: str) -> Path:
     return Path(path.stem if path.suffix.lower() in _COMPRESSED else path.name)
 
 
+def is_folder(source: str) -> bool:
+    """Whether the source is a folder of documents."""
+    return source != "-" and os.path.isdir(source)  # noqa: PTH112 (never raises)
+
+
 def _checked(flags: dict[str, Any]) -> dict[str, Any]:
     settings, problems = {}, []
     for name, given in flags.items():
@@ -73,6 +78,13 @@ def _check_together(job: Job) -> None:
         raise InputError(f"--split and --config are for hf: sources. Did you mean hf:{job.source}?")
     if from_hub and (job.encoding or job.source_format):
         raise InputError("--encoding and --source-format are for files, not for hf: sources.")
+    if job.columns and (from_hub or is_folder(job.source)):
+        raise InputError("--columns is for one file with no header, not an hf: source or a folder.")
+    if job.columns and job.source_format not in (None, "csv"):
+        raise InputError(
+            f"--columns and --source-format {job.source_format} both say how to read a line. "
+            "Give one."
+        )
     if job.dask and job.workers > 1:
         raise InputError("--workers starts local processes and --dask uses a cluster. Give one.")
     if (job.max_cer is not None or job.max_cer_by_lang) and not (job.asr or job.asr_by_lang):
@@ -84,4 +96,6 @@ def _source_name(source: str) -> str:
         return "stdin"
     if source.startswith("hf:"):
         return Path(os.path.realpath(source.removeprefix("hf:"))).name or "dataset"
+    if is_folder(source):
+        return Path(source).resolve().name or "documents"
     return uncompressed_name(source).stem

@@ -1,0 +1,1 @@
+"""Running text: prose, Markdown, and folders of them."""

@@ -1,0 +1,1 @@
+"""Lists with no header: the layouts of speech toolkits, and those that `--columns` names."""
