@@ -68,6 +68,14 @@ def test_a_row_that_cannot_fit_is_kept_with_a_warning(source):
     assert "line 1: this row is shorter" in warnings and "line 2: this row is longer" in warnings
 
 
+def test_short_paragraphs_of_a_document_join_up_and_a_heading_goes_with_what_follows(tmp_path):
+    wrapped = ONE.replace(" with ", "\nwith ")
+    (tmp_path / "a.txt").write_text(f"{wrapped}\n\nChapter 2\n\n{THREE}\n\n* * *\n\nThe end.\n")
+    (tmp_path / "b.md").write_text("# Notes\n")
+    assert texts(tmp_path) == [ONE, f"Chapter 2\n\n{THREE}\n\nThe end.", "Notes"]
+    assert "/b.md, line 1: this row is shorter" in cli("plan", tmp_path, "--segment", "2,15").stderr
+
+
 @pytest.mark.parametrize("columns", [{}, {"id": "a"}])
 def test_ids_outlast_an_edit_to_another_sentence(source, columns):
     before = [row["id"] for row in segments(source({"text": f"{ONE} {THREE} {ONE}", **columns}))]

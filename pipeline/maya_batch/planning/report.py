@@ -64,7 +64,7 @@ def _warning(source: str, text: str, warning: WarningRows) -> str:
         return f"Warning: {place(source)}: {text}"
     file = warning.files[0]
     lines = [line for line, own in zip(warning.lines, warning.files, strict=True) if own == file]
-    where = f"{unit(source)}{'s' * (warning.count > 1)} {', '.join(map(str, lines))}"
+    where = f"{unit(source)}{'s' * (warning.count > 1)} {', '.join(map(str, dict.fromkeys(lines)))}"
     if more := warning.count - len(lines):
         where += f" and {more:,} more"
     return f"Warning: {place(source, file=file)}, {where}: {text}"

@@ -21,9 +21,11 @@ _COSTS = {
     Pause.SPACE: 40,
     Pause.NONE: 200,
 }
+_AFTER_HEADING = -1  # so that a short heading joins what follows it
 _TOO_SHORT, _TOO_LONG = 1_000, 10_000
 _SLACK = 16  # the sizes of stretches may add up to this much more or less than that of their whole
 _RUNS_ON = regex.compile(r"\s*+\p{Ll}")  # "Who?" said she.
+_AFTER_WORD = regex.compile(r"(?<=\w|\b[IVXLC\d]{1,8}\.)")  # Chapter 3, or Chapter IV.
 _IN_NUMBERS = regex.compile(r"(?<=\d,)\s*+\d")  # March 5, 2020
 
 
@@ -82,6 +84,8 @@ def _cheapest_spans(
 
 
 def _cost(text: str, cut: int, pause: Pause) -> int:
+    if pause is Pause.PARAGRAPH and _AFTER_WORD.match(text, cut):
+        return _AFTER_HEADING
     if pause is Pause.COMMA and _IN_NUMBERS.match(text, cut):
         return _COSTS[Pause.SPACE]
     if pause in (Pause.SENTENCE, Pause.STOP) and text[cut - 1] != "." and _RUNS_ON.match(text, cut):
