@@ -4,7 +4,7 @@
 
 Rows go round the 12 languages. Each joins the two example sentences of its language, about 90
 characters, with a number of its own, so no two are alike and every one needs normalising.
-A lexicon has made-up words and phrases, and one word of each language, so that every row is changed.
+A lexicon has made-up words and phrases, and a word of each language, which changes every row.
 """
 
 import argparse

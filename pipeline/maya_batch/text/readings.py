@@ -2,11 +2,11 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from operator import attrgetter
 from typing import NamedTuple
 
-from maya_batch.text.user_lexicon import Entry, Hit, UserLexicon, nfc, substitute
+from maya_batch.text.user_lexicon import Entry, Hit, UserLexicon, nfc, spelling, substitute
 
 _START = attrgetter("start")
 _small_lexicon = lru_cache(maxsize=4096)(UserLexicon)
@@ -32,6 +32,7 @@ class TextReader:
     def __init__(self, entries: Sequence[Entry] = ()) -> None:
         self._all = UserLexicon(entries)
         self._respellings = UserLexicon(entry for entry in entries if not entry.spoken)
+        self._normalised: dict[tuple[str, str], str] = {}
 
     def read(self, text: str, langs: Sequence[str], normalise: Callable[[str], str]) -> Reading:
         """Read a typed text. `langs` are those whose entries apply, the one to prefer first."""
@@ -44,16 +45,18 @@ class TextReader:
         mended = [(hit, hit.entry.spoken) for hit in hits if hit.entry.spoken]
         mended_text = substitute(typed, mended) if mended else None
         spoken = normalise(mended_text or text)
-        spoken = _with_own_case(spoken, {words for _, words in mended}, normalise)
+        alone = partial(self._normalise_once, normalise, langs[0])
+        spoken = _with_own_case(spoken, {words for _, words in mended}, alone)
         changes = [f"{typed[hit.start : hit.end]} is {words}" for hit, words in mended]
-        rewritten = {
-            Entry(label, say=hit.entry.say): hit.entry.written
-            for hit in hits
-            if hit.entry.say and (label := _label(typed[hit.start : hit.end], hit.entry, normalise))
-        }
+        labels = {(e, _label(typed[start:end], e, alone)): None for start, end, e in hits if e.say}
+        rewritten = [
+            Entry(label, say=entry.say)
+            for entry, label in labels
+            if spelling(label) and (entry.spoken or label != entry.written)
+        ]
         reading = self.respell(spoken, langs, rewritten)
         used = {hit.entry.say for hit in reading.respellings}
-        unused = [written for entry, written in rewritten.items() if entry.say not in used]
+        unused = [entry.written for entry, _ in labels if entry.say not in used]
         changes += reading.changes
         return reading._replace(changes=tuple(changes), unused=unused, mended_text=mended_text)
 
@@ -67,6 +70,11 @@ class TextReader:
             return Reading(spoken)
         changes = tuple(f"{label[start:end]} said {entry.say}" for start, end, entry in hits)
         return Reading(label, hits, changes)
+
+    def _normalise_once(self, normalise: Callable[[str], str], lang: str, words: str) -> str:
+        if (lang, words) not in self._normalised:
+            self._normalised[lang, words] = normalise(words)
+        return self._normalised[lang, words]
 
 
 def for_model(reading: Reading, start: int, end: int) -> str:

@@ -1,7 +1,8 @@
 """A user's own readings, from `--lexicon`: whole words and phrases, and what to put for them."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 import regex
@@ -10,13 +11,15 @@ from maya_batch.text.patterns import LETTER, TAG
 
 ANY_LANG = ""
 
+_TAG = regex.compile(TAG)
 _TOKEN = regex.compile(
-    rf"{TAG}|https?://\S++"
+    r"https?://\S++"
     r"|\d++(?:[.,:]\d++)*+(?:(?:st|nd|rd|th)\b)?"  # a unit after it is a word of its own
     r"|[A-Za-z][A-Za-z0-9]*+(?:[.@][A-Za-z0-9]++)++"  # U.S, example.org
     rf"|{LETTER}(?:{LETTER}|\d|['’](?![sS]\b)(?={LETTER}))*+|['’][sS]\b|\X(?<=\S)"
 )
 _IGNORED = str.maketrans({"\u200c": None, "\u200d": None, "\ufe0f": None, "’": "'"})
+_NO_WORD = "\0"
 _WORD_CHARACTER = regex.compile(rf"{LETTER}|\d")
 
 
@@ -43,13 +46,13 @@ class UserLexicon:
     """Entries by their words, so that finding them takes no longer in a large lexicon."""
 
     def __init__(self, entries: Iterable[Entry] = ()) -> None:
-        self._entries: dict[str, list[Entry]] = {}
-        self._longest: dict[str, int] = {}
-        """The most tokens of any entry, by its first token."""
+        self._entries: dict[str, tuple[Entry, ...]] = {}
+        """By their tokens in lower case. Each start of a phrase is a key too, perhaps of none."""
         for entry in entries:
-            tokens = _folded(entry.written.lower())
-            self._entries.setdefault(" ".join(tokens), []).append(entry)
-            self._longest[tokens[0]] = max(len(tokens), self._longest.get(tokens[0], 0))
+            key = spelling(entry.written).lower()
+            self._entries[key] = (*self._entries.get(key, ()), entry)
+            while key := key.rpartition(" ")[0]:
+                self._entries.setdefault(key, ())
 
     def __bool__(self) -> bool:
         return bool(self._entries)
@@ -59,25 +62,36 @@ class UserLexicon:
 
         `langs` are those whose entries apply, the one to prefer first.
         """
-        if not self or self._longest.keys().isdisjoint(_folded(text.lower())):
+        if not self._entries:
             return []
-        return list(self._hits(text, (*langs, ANY_LANG)))
-
-    def _hits(self, text: str, langs: Sequence[str]) -> Iterator[Hit]:
-        matches = list(_TOKEN.finditer(text))
-        tokens = [match[0].lower().translate(_IGNORED) for match in matches]
-        at = 0
-        while at < len(tokens):
-            for stop in range(min(at + self._longest.get(tokens[at], 0), len(tokens)), at, -1):
-                if not (entries := self._entries.get(" ".join(tokens[at:stop]))):
-                    continue
-                start, end = matches[at].start(), matches[stop - 1].end()
+        if "[" in text:
+            text = _TAG.sub(lambda tag: _NO_WORD * len(tag[0]), text)
+        words = text.split()
+        tokens = [token for word in words for token in _tokenised(word).keys]
+        starts = [at for at, token in enumerate(tokens) if token in self._entries]
+        hits: list[Hit] = []
+        spans: list[tuple[int, int]] = []
+        for at in starts:
+            for last, entries in reversed(self._phrases(tokens, at)):
+                spans = spans or _spans(text, words)
+                start, end = spans[at][0], spans[last][1]
                 runs_on = text[end - 1].isdigit() and _WORD_CHARACTER.match(text, end)
-                if not runs_on and (entry := _choose(entries, text[start:end], langs)):
-                    yield Hit(start, end, entry)
-                    at = stop - 1
-                    break
-            at += 1
+                if runs_on or (hits and start < hits[-1].end):
+                    continue
+                if entry := _choose(entries, text[start:end], (*langs, ANY_LANG)):
+                    hits.append(Hit(start, end, entry))
+        return hits
+
+    def _phrases(self, tokens: list[str], at: int) -> list[tuple[int, tuple[Entry, ...]]]:
+        """The last token and the entries of each phrase that starts at a token."""
+        found, key = [], ""
+        for last in range(at, len(tokens)):
+            key = f"{key} {tokens[last]}" if key else tokens[last]
+            if (entries := self._entries.get(key)) is None:
+                break
+            if entries:
+                found.append((last, entries))
+        return found
 
 
 def nfc(text: str) -> str:
@@ -87,7 +101,9 @@ def nfc(text: str) -> str:
 
 def spelling(written: str) -> str:
     """`written` without what matching ignores. Entries that agree in it are the same entry."""
-    return " ".join(_folded(written))
+    if written.isascii() and written.replace(" ", "").isalpha():
+        return " ".join(written.split())
+    return " ".join(_TOKEN.findall(written.translate(_IGNORED)))
 
 
 def substitute(text: str, changes: Iterable[tuple[Hit, str]]) -> str:
@@ -106,17 +122,36 @@ def substitute(text: str, changes: Iterable[tuple[Hit, str]]) -> str:
     return "".join([*parts, text[done:]])
 
 
-def _folded(text: str) -> list[str]:
-    if not text.isascii():
-        return _TOKEN.findall(text.translate(_IGNORED))
-    return text.split() if text.replace(" ", "").isalpha() else _TOKEN.findall(text)
+class _Tokens(NamedTuple):
+    """Those of a run of text with no white space."""
+
+    keys: tuple[str, ...]
+    spans: tuple[tuple[int, int], ...]
 
 
-def _choose(entries: list[Entry], typed: str, langs: Sequence[str]) -> Entry | None:
+@lru_cache(maxsize=1 << 16)  # most words of a text have come before
+def _tokenised(word: str) -> _Tokens:
+    matches = list(_TOKEN.finditer(word))
+    keys = tuple(match[0].lower().translate(_IGNORED) for match in matches)
+    return _Tokens(keys, tuple(match.span() for match in matches))
+
+
+def _spans(text: str, words: list[str]) -> list[tuple[int, int]]:
+    spans, at = [], 0
+    for word in words:
+        at = text.index(word, at)
+        for start, end in _tokenised(word).spans:
+            spans.append((at + start, at + end))
+        at += len(word)
+    return spans
+
+
+@lru_cache(maxsize=1 << 14)
+def _choose(entries: tuple[Entry, ...], typed: str, langs: tuple[str, ...]) -> Entry | None:
     """The entry for `typed`. One with a capital matches only itself, or itself in capitals."""
     typed = spelling(typed)
     fitting = [
-        (written != typed, langs.index(entry.lang), entry.written, entry)
+        (langs.index(entry.lang), written != typed, entry.written, entry)
         for entry in entries
         if entry.lang in langs
         for written in [spelling(entry.written)]
