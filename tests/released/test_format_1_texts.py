@@ -6,6 +6,7 @@ that was misread.
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import datasets
@@ -13,7 +14,9 @@ import pyarrow.parquet as pq
 import pytest
 
 import maya_batch
+from maya_batch.corpus.layout import CorpusLayout
 from maya_batch.corpus.reader import open_corpus
+from maya_batch.corpus.state import save_state
 from maya_batch.corpus.verify import verify
 from tests.support.runs import by_id, invoke, make, write_rows
 
@@ -95,3 +98,11 @@ def test_parts_made_in_two_formats_merge_into_one_that_resumes(tmp_path):
     assert invoke("merge", home / "corpus", other, "-o", tmp_path / "both").exit_code == 0
     assert make(home / "rows.jsonl", tmp_path / "both", **flags).shards_left == 0
     assert all(row["model_text"] for row in load(tmp_path / "both", tmp_path).values())
+
+
+def test_markdown_that_was_read_a_row_a_line_grows_that_way(tmp_path):
+    (notes := tmp_path / "notes.md").write_text("# The first line\nand the *second* line.\n")
+    out = make(notes, tmp_path / "corpus", source_format="text").output
+    save_state(CorpusLayout(out), replace(open_corpus(out).state, format=1))
+    notes.write_text(notes.read_text() + "And a third line.\n")
+    assert make(notes, out).made.rows == 1

@@ -9,6 +9,7 @@ from maya_batch.corpus.files import writing_to
 from maya_batch.corpus.layout import CorpusLayout
 from maya_batch.corpus.locks import live_runs, lock, remove_stale_staging, workspace
 from maya_batch.corpus.receipts import Ledger
+from maya_batch.corpus.schema import FORMAT_VERSION
 from maya_batch.corpus.state import State, load_state, save_state
 from maya_batch.engines import family
 from maya_batch.engines.base import Setup
@@ -53,7 +54,8 @@ def open_job(job: Job, prepare: Prepare, say: Say, run_scope: ExitStack) -> Open
 
         # 2. Refuse bad rows, before anything is downloaded for them.
         info = family(job.model).describe(job.model)
-        source = cleanup.enter_context(closing(Source(job, info, layout, say)))
+        version = bound.format if bound else FORMAT_VERSION
+        source = cleanup.enter_context(closing(Source(job, info, layout, say, version)))
         job = replace(job, components=_needed_components(source, stored))
 
         # 3. Fetch whatever weights step 1 did not.

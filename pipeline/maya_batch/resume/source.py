@@ -2,30 +2,42 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from maya_batch.corpus.frozen import digest_of, voice_identity
 from maya_batch.corpus.layout import SKIPPED_FILE, CorpusLayout
+from maya_batch.corpus.schema import FORMAT_VERSION
 from maya_batch.corpus.state import Plan, ReferenceFile
 from maya_batch.corpus.verify import file_problem
 from maya_batch.engines.base import ModelInfo
 from maya_batch.job import Job
+from maya_batch.manifest.documents.markdown import MARKDOWN_SUFFIXES
 from maya_batch.manifest.record import place
 from maya_batch.planning import Planner, format_findings
 from maya_batch.resume.bound_settings import settings_of
 from maya_batch.resume.spool import Spool
+from maya_batch.settings import uncompressed_name
 from maya_batch.settings.table import ADDED_KEYS, FIXED_DEFAULT, ROWS, keys_with
 from maya_batch.text.languages import ENGLISH_LOCALES
 
 
 class Source:
-    """Plans the rows of a job when they are first asked for. Close it afterwards."""
+    """Plans the rows of a job when they are first asked for. Close it afterwards.
+
+    `version` is the format of the corpus.
+    """
 
     def __init__(
-        self, job: Job, info: ModelInfo, layout: CorpusLayout, say: Callable[[str], None]
+        self,
+        job: Job,
+        info: ModelInfo,
+        layout: CorpusLayout,
+        say: Callable[[str], None],
+        version: int = FORMAT_VERSION,
     ) -> None:
         self._name, self._layout, self._say = job.source, layout, say
-        self._planner = Planner(job, info)
+        self._planner = Planner(_as_first_read(job) if version == 1 else job, info)
         self._spool: Spool | None = None
         self.key = _source_key(job, self._planner.source_digest(), self._planner.lexicon_digest())
         """A digest of all that planning reads, apart from the clips that rows name."""
@@ -52,6 +64,12 @@ class Source:
     def close(self) -> None:
         if self._spool:
             self._spool.close()
+
+
+def _as_first_read(job: Job) -> Job:
+    """`job` as it began a corpus of format 1, when Markdown was plain text with a row a line."""
+    is_markdown = uncompressed_name(job.source).suffix.lower() in MARKDOWN_SUFFIXES
+    return replace(job, source_format=job.source_format or "text") if is_markdown else job
 
 
 def _source_key(job: Job, source_digest: str | None, lexicon_digest: str | None) -> str | None:
