@@ -209,6 +209,7 @@ def test_ordinary_lines_are_spoken_whole(save, lines, name):
         [("1455", "fourteen fifty-five"), ("5 kg", "five kilograms")],
         [("Mr. & Mrs. Rao", "mister and missus Rao"), ("It rained.", "it rained")],
         [("उसने 5 आम खरीदे।", "उसने पाँच आम खरीदे।")],
+        [("ज़रा फ़र्श साफ़ करो।", "जरा फर्श साफ करो।")],
         [("我有3本书。", "我有三本书。")],
         [("asha", "Yes"), ("asha", "No"), ("ravi", "Stop")],
         [("asha", "Good morning."), ("ravi", "Good morning.")],

@@ -122,5 +122,7 @@ def _check_is_headerless(sample: Sample, job: Job, columns: Columns) -> None:
     if kind := _marked_format(sample):
         raise SourceError(f"this is {kind.upper()}, not a table without a header. Drop --columns.")
     is_table = job.source_format == "csv" or sample.is_named_as_table
-    if header := headers.find_header(sample.head, columns, is_table):
-        raise SourceError("this file has a header of its own. Drop --columns.", header.line)
+    header = headers.find_header(sample.head, columns, is_table)
+    if header or headers.starts_with_usual_names(sample.head):
+        line = header.line if header else sample.head[0].number
+        raise SourceError("this file has a header of its own. Drop --columns.", line)

@@ -40,6 +40,12 @@ def header_without_text(head: list[Line], columns: Columns, is_table: bool) -> l
     return None
 
 
+def starts_with_usual_names(head: list[Line]) -> bool:
+    """Whether the first line is a header of names that tables often have, such as `caption`."""
+    splits = (split_line(line.text, delimiter) for line in head[:1] for delimiter in DELIMITERS)
+    return any(len(cells) > 1 and _are_usual_names(cells, head[1:]) for cells in splits)
+
+
 def mention_titles(head: list[Line], header: Header, warn: Warn) -> None:
     """Warn that the lines above the header are not read."""
     titles = [line.text for line in head if line.number < header.line]

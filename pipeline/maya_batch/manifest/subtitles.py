@@ -12,7 +12,8 @@ from maya_batch.script import BadRow
 
 _TIME = r"(?:\d{1,3}:)?\d\d?:\d\d?[,.]\d{1,3}"
 _TIMING = re.compile(rf"({_TIME})\s*-->\s*({_TIME})(\s+\w+:\S+)*")
-_BROKEN_TIMING = re.compile(r"\d:\d\d\S*\s*[-–—]*>|-->\s*\d+:\d|\d+:\d\d:\d\d[,.]\d*$")
+_LOOSE_TIMING = re.compile(r"\d+:\d\d[\d:,.]*\s*[-–—]+\s*>\s*\d+:\d\d[\d:,.]*")
+_BROKEN_TIMING = re.compile(rf"{_LOOSE_TIMING.pattern}|^\d+:\d\d:\d\d[,.]\d*\W*(\d+:\d|$)")
 _VTT_HEADER = re.compile(r"WEBVTT(\s|$)")
 _NOT_A_CUE = re.compile(r"(WEBVTT|NOTE|STYLE|REGION)(\s|$)")
 _VOICE = re.compile(r"<v(?:\.[^\s<>]*)?\s+([^<>]+)>")
@@ -29,9 +30,10 @@ def subtitle_format(head: list[Line]) -> str | None:
     """`vtt` or `srt` if the first lines hold the mark WEBVTT or a cue's line of times."""
     if head and _VTT_HEADER.match(head[0].text.strip()):
         return "vtt"
-    timings = (_TIMING.fullmatch(line.text.strip()) for line in head)
-    timing = next(filter(None, timings), None)
-    return timing and ("srt" if "," in timing[1] else "vtt")
+    for text in (line.text.strip() for line in head):
+        if _TIMING.fullmatch(text) or _LOOSE_TIMING.fullmatch(text):
+            return "vtt" if "." in text.partition(">")[0] else "srt"
+    return None
 
 
 def srt_rows(lines: Iterable[Line]) -> Iterator[Record | BadRow]:

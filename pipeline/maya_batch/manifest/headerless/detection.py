@@ -26,6 +26,12 @@ def headerless_format(sample: Sample, is_table: bool, in_folder: bool) -> str | 
         return None
     if id_lines.is_festvox(texts):
         return "festvox"
+    if id_lines.is_festvox_without_quotes(texts):
+        raise SourceError(
+            'these lines look like festvox\'s ( id "text" ) without its straight quotes. '
+            f"Put each text in them, or {_speak_whole(in_folder)}",
+            sample.lines[0].number,
+        )
     if pipe_lists.is_pipe_list(texts):
         if layout := pipe_lists.pipe_layout(texts):
             return layout

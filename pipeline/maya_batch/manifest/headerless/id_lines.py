@@ -23,6 +23,13 @@ def is_festvox(texts: list[str]) -> bool:
     return most(map(_FESTVOX_LINE.fullmatch, texts), 0.49)
 
 
+def is_festvox_without_quotes(texts: list[str]) -> bool:
+    """Whether most lines are `( id text )`."""
+    found = (re.fullmatch(r"\(\s*([\w.-]+)\s.*\)", text) for text in texts)
+    words = (each[1] if each else "" for each in found)
+    return most(line_marks.is_machine_id(word) or line_marks.is_code(word) for word in words)
+
+
 def festvox_rows(lines: Iterable[Line]) -> Iterator[Record | BadRow]:
     """A row for each `( id "text" )`. A backslash escapes a quote or itself."""
     for number, line, _ in lines:

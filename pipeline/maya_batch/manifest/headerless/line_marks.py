@@ -65,6 +65,19 @@ def pattern_of(word: str) -> str:
     return re.sub(r"[^\W\d_]+", "a", re.sub(r"\d+", "0", word))
 
 
+def is_mark_like(word: str, usual: str, text: str) -> bool:
+    """Whether `word`, beside `text`, is an id, a counter or a time as `usual` is on other lines."""
+    if re.sub(r"\d+", "0", word) == re.sub(r"\d+", "0", usual) or is_machine_id(word):
+        return True
+    if pattern_of(word) == pattern_of(usual):
+        return len(word) == len(usual) or not (reads_on(text) or _UTTERANCE_ID.fullmatch(usual))
+    if TIME.fullmatch(usual):
+        return bool(TIME.fullmatch(word))
+    if COUNTER.match(f"{usual} "):
+        return bool(COUNTER.match(f"{word} "))
+    return is_code(word) and not is_machine_id(usual) and not reads_on(text)
+
+
 def reads_on(rest: str) -> bool:
     """Whether `rest` needs the word before it, as `is overdue.` does."""
     if _CONTINUATION.match(rest) and not rest.endswith("?"):
@@ -79,7 +92,7 @@ def has_kaldi_ids(texts: list[str], name: str) -> bool:
     found = [
         (word, rest)
         for word, gap, rest in lines
-        if gap.isspace() and (is_machine_id(word) or (is_named and _may_be_id(word)))
+        if gap.isspace() and (is_machine_id(word) or (is_named and _is_padded_or_code(word)))
     ]
     words, rests = [word for word, _ in found], [rest for _, rest in found]
     if len(found) <= len(lines) / 2 or shapes.distinct_share(words) <= NEARLY_ALL:
@@ -90,8 +103,10 @@ def has_kaldi_ids(texts: list[str], name: str) -> bool:
         return True
     if most(map(reads_on, rests)):
         return name.endswith(".trans.txt")
+    if is_named and most(map(is_machine_id, words)):
+        return len(words) > 1 or name != "text" or not shapes.is_punctuated(rests[0])
     if is_named:
-        return most(map(is_machine_id, words)) or _are_serial_codes(words)
+        return _are_serial_codes(words)
     # A phone number or a number plate has such a shape too, but is in no series.
     is_series = most(one[:-3] == other[:-3] for one, other in pairwise(words))
     is_unsayable = most(_MACHINE_ID.fullmatch(word) or shapes.is_audio_path(word) for word in words)
@@ -125,9 +140,13 @@ def has_lines_of_times(texts: list[str]) -> bool:
 def _starts_with_a_field(rest: str) -> bool:
     """Whether what follows an id starts with a speaker, a time or a path, or is phonemes."""
     word, _, after = _LEADING.findall(rest)[0]
-    is_field = is_machine_id(word) or is_code(word) or re.fullmatch(_SECONDS, word)
+    is_field = is_machine_id(word) or is_code(word) or re.fullmatch(rf"{_SECONDS}|[-–:]", word)
     is_speaker = word.isdecimal() and (after[:1].isupper() or after[:1].isdecimal())
     return bool(is_field or is_speaker or TIME.match(rest) or shapes.is_phonemes(rest))
+
+
+def _is_padded_or_code(word: str) -> bool:
+    return is_code(word) or bool(re.fullmatch(r"0\d\d+", word))
 
 
 def _may_be_id(word: str) -> bool:

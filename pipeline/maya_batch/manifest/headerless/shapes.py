@@ -16,6 +16,7 @@ _PUNCTUATED = re.compile(r"[.!?…।॥۔؟。！？][\"'”’»)\]]*$")
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}"
 _UNSPACED_RUN = regex.compile(rf"[{_UNSPACED}]{{4}}")
 _WORD = regex.compile(rf"[{_UNSPACED}]|[[\p{{L}}\p{{M}}]--[{_UNSPACED}]]+", regex.V1)
+_OPTIONAL_MARKS = re.compile("[\u0300-\u036f\u093c\u200c\u200d]")  # accents, nukta and joiners
 _SPELT_OUT = re.compile(r"\d+|\w\.(?=\s*\w)|[&%@+=/°$€£₹]")
 _ACRONYM = re.compile(r"\b[A-Z]{2,5}\b")
 _DANDA = regex.compile(
@@ -95,4 +96,4 @@ def has_only_dandas(line: str) -> bool:
 
 
 def _words(text: str) -> list[str]:
-    return _WORD.findall(unicodedata.normalize("NFKC", text).casefold())
+    return _WORD.findall(_OPTIONAL_MARKS.sub("", unicodedata.normalize("NFKD", text).casefold()))

@@ -1,8 +1,10 @@
 """Finds what separates the fields of a table with no header, and splits its lines."""
 
 import re
-from collections import Counter
+import statistics
 from dataclasses import dataclass, field
+
+import regex
 
 from maya_batch.manifest.headerless import line_marks, shapes
 from maya_batch.manifest.sample import Sample, most
@@ -11,7 +13,9 @@ from maya_batch.manifest.table import split_line
 SEPARATOR_NAMES = {"\t": "tabs", "|": "pipes", ";": "semicolons", ",": "commas", " ": "spaces"}
 
 _WORD = re.compile(rf"\s*({line_marks.TIME.pattern}|{line_marks.COUNTER.pattern}|\S+)")
-_TIGHT_COMMA = re.compile(r",(?![\s”’]|\"\s|(?<=\d,)(?:\d\d,)*\d{3}\b)")
+_TIGHT_COMMA = regex.compile(  # no space follows it, and it groups no number's digits
+    r",(?![\s”’]|\"\s|(?<=(?<![\w./-])\d{1,3},)(?:\d\d,)*\d{3}\b)"
+)
 _QUOTED_FIELD = re.compile(r'(^|,) *"([^"]|"")*(" *(,(?! )|, *"|, *\S*$|$)|$)')
 _SENTENCE_MARKERS = re.compile(r"^<s>\s*|\s*</s>$")
 
@@ -25,8 +29,8 @@ class FieldSplitter:
     text_at: int
     commas_are_tight: bool = False
     """Whether no space follows a comma between fields, so that one with a space is the text's."""
-    patterns: dict[int, str] = field(default_factory=dict)
-    """The usual `pattern_of` each field beside the text, where it has digits."""
+    usual: dict[int, str] = field(default_factory=dict)
+    """A typical value of each field beside the text that most lines fill with digits."""
 
     @classmethod
     def for_sample(cls, sample: Sample, width: int, text_at: int) -> "FieldSplitter":
@@ -40,12 +44,13 @@ class FieldSplitter:
         """Note how most of these lines look, so that one unlike them is not misread."""
         if self.separator not in ", ":
             return
-        self.commas_are_tight = most(len(_TIGHT_COMMA.findall(t)) >= self.width - 1 for t in texts)
+        self.commas_are_tight = most(map(_TIGHT_COMMA.search, texts))
         rows = [cells for cells in map(self.split, texts) if len(cells) == self.width]
         for at in set(range(self.width)) - {self.text_at}:
-            patterns = [line_marks.pattern_of(cells[at]) for cells in rows]
-            if most("0" in pattern for pattern in patterns):
-                self.patterns[at] = Counter(p for p in patterns if "0" in p).most_common(1)[0][0]
+            marks = [cells[at] for cells in rows if re.search(r"\d", cells[at])]
+            if len(marks) > len(rows) / 2:
+                patterns = list(map(line_marks.pattern_of, marks))
+                self.usual[at] = marks[patterns.index(statistics.mode(patterns))]
 
     def split(self, line: str) -> list[str]:
         """The fields of a line, with no regard to quotes. A faulty line has too many or too few."""
@@ -53,7 +58,7 @@ class FieldSplitter:
             return self._split_at_spaces(line.strip())
         if self.separator != ",":
             return self.trimmed(line.split(self.separator))
-        cells = re.sub(_TIGHT_COMMA if self.commas_are_tight else ",", "\n", line).split("\n")
+        cells = _TIGHT_COMMA.split(line) if self.commas_are_tight else line.split(",")
         if len(cells) < self.width and not re.search(r",\s", line):
             cells = line.split(",")  # as in 12,100 people came
         end = len(cells) - (self.width - 1 - self.text_at)
@@ -64,7 +69,7 @@ class FieldSplitter:
     def fields(self, line: str) -> list[str]:
         """A line's fields as a person would count them, for a message."""
         if self.separator == " " or (self.separator == "," and '"' not in line):
-            tight = _TIGHT_COMMA.sub("\n", line).split("\n")
+            tight = _TIGHT_COMMA.split(line)
             return tight if self.separator == "," and len(tight) > 1 else self.split(line)
         return self.trimmed(split_line(line, self.separator))
 
@@ -86,15 +91,13 @@ class FieldSplitter:
 
     def stray_word(self, cells: list[str]) -> str | None:
         """A field that is unlike the ids, counters or times of other lines, and may be a word."""
-        text = cells[self.text_at]
-        for at, pattern in self.patterns.items():
+        for at, usual in self.usual.items():
             word = cells[at]
-            if self.separator == ",":
-                fits: object = not word or re.search(r"[\d_/]", word)
-                fits = fits and (" " not in word or " " in pattern or shapes.is_audio_path(word))
+            if self.separator == " ":
+                fits = line_marks.is_mark_like(word, usual, cells[self.text_at])
             else:
-                fits = line_marks.pattern_of(word) == pattern or _is_a_lone_mark(word)
-                fits = fits or (line_marks.is_code(word) and not line_marks.reads_on(text))
+                is_one = " " not in word or " " in usual or shapes.is_audio_path(word)
+                fits = not word or (is_one and bool(re.search(r"[\d_/]", word)))
             if not fits:
                 return word
         return None
@@ -105,7 +108,7 @@ class FieldSplitter:
             return False
         unquoted = (self.split(text) for text in texts if '"' not in text)
         parts = [
-            _TIGHT_COMMA.sub("\n", cells[self.text_at]).split("\n")
+            _TIGHT_COMMA.split(cells[self.text_at])
             for cells in unquoted
             if len(cells) == self.width
         ]
