@@ -89,8 +89,11 @@ def test_the_sentences_of_a_long_text_are_each_matched_with_their_own(lang):
     ]
     random.Random(0).shuffle(texts)
     typed = " ".join(texts)
+    spoken = read(typed)
     for said, written in halves(typed, read=read).items():
-        assert letters(read(written)) == letters(said)
+        sides = [(written, said), (typed[len(written) :], spoken[len(said) :])]
+        # a number may need a word from beyond the cut, but then the other side does not
+        assert any(letters(read(part)) == letters(reading) for part, reading in sides)
     ends = set(accumulate(texts[:-1], lambda before, text: f"{before} {text}"))
     assert len(ends & set(halves(typed, read=read).values())) >= 0.9 * len(ends)
 

@@ -12,4 +12,4 @@ def test_a_word_file_is_complete(lang):
     assert len(words.day_parts) == (0 if lang == "en" else 4)
     assert words.signs.keys() >= lexicon("en").signs.keys() - {"^2", "^3"}
     assert words.currencies.keys() == set(words.currency_signs.values())
-    assert words.units.keys() >= set(words.unit_spellings.values())
+    assert words.units.keys() | words.spelt_units >= set(words.unit_spellings.values())

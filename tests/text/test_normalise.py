@@ -12,8 +12,11 @@ from maya_batch.text.languages import LANGS, fits_script
 from maya_batch.text.normalise import disarm, normalise
 
 DATA = Path(__file__).parents[1] / "data/text"
-LINES = (DATA / "normalise_cases.jsonl").read_text("utf-8")
-CASES = [json.loads(line) for line in LINES.splitlines()]
+CASES = [
+    json.loads(line)
+    for name in ("normalise_cases.jsonl", "running_text_cases.jsonl")
+    for line in (DATA / name).read_text("utf-8").splitlines()
+]
 
 
 def nfc(text):

@@ -9,7 +9,7 @@ from maya_batch.text.unspoken import unspoken
     [
         ("en", "[laughs] “Well” (he said) — 5 men, 3 of 2 cats… the 22nd at 7 pm!", []),
         ("en", "• **5 kg** at 20°C & 4% for $3", []),
-        ("en", "See ¶ and ¶, a → b, up/down, α", ["¶", "¶", "→", "/", "α"]),
+        ("en", "See ¶ and ¶, a → b, N/A, α", ["¶", "¶", "→", "/", "α"]),
         ("en", "Acme™ ♥ 👨‍👩‍👧 ©", ["™", "♥", "👨‍👩‍👧", "©"]),
         ("en", "5 furl, 3 xq, 3xq and 12 kGy", ["furl", "xq", "xq", "kGy"]),
         ("en-US", "a | b and 4 µGy", ["µGy", "|"]),

@@ -13,7 +13,7 @@ from maya_batch.manifest.headerless.detection import headerless_format
 from maya_batch.manifest.headerless.named_fields import named_rows
 from maya_batch.manifest.json_rows import json_lines, json_values
 from maya_batch.manifest.record import Record, SourceError, Warn
-from maya_batch.manifest.sample import Sample, most, take_sample
+from maya_batch.manifest.sample import FileStart, most, take_sample
 from maya_batch.manifest.table import table_rows
 from maya_batch.script import BadRow
 
@@ -64,7 +64,7 @@ def read_text(
 
 
 def _rows(
-    kind: str, chunks: Iterator[str], sample: Sample, columns: Columns, warn: Warn
+    kind: str, chunks: Iterator[str], sample: FileStart, columns: Columns, warn: Warn
 ) -> Iterator[Record | BadRow]:
     if kind in ("json", "jsonl", "lhotse"):
         whole = (_json_format(sample) if kind == "lhotse" else kind) == "json"
@@ -77,14 +77,14 @@ def _rows(
     return _LINE_READERS[kind](decoding.lines(chunks))
 
 
-def _marked_format(sample: Sample) -> str | None:
+def _marked_format(sample: FileStart) -> str | None:
     """The format of a file whose syntax or suffix marks it as JSON, subtitles or Markdown."""
     if sample.name.endswith(MARKDOWN_SUFFIXES):
         return "markdown"
     return _json_format(sample) or subtitles.subtitle_format(sample.head)
 
 
-def _json_format(sample: Sample) -> str | None:
+def _json_format(sample: FileStart) -> str | None:
     start, head = sample.start, sample.head
     if len(head) > 1 and _ARRAY_LINE.fullmatch(head[0].text):
         return "jsonl"  # its rows are arrays, whose strings are not all texts
@@ -97,7 +97,7 @@ def _json_format(sample: Sample) -> str | None:
     return "json" if wraps and not head[0].text.rstrip().endswith("}") else "jsonl"
 
 
-def _unmarked_format(sample: Sample, columns: Columns, is_table: bool, in_folder: bool) -> str:
+def _unmarked_format(sample: FileStart, columns: Columns, is_table: bool, in_folder: bool) -> str:
     """The format of a file in which no header names the text column."""
     if sample.name.endswith(_JSON_SUFFIXES):
         return "jsonl"
@@ -107,7 +107,7 @@ def _unmarked_format(sample: Sample, columns: Columns, is_table: bool, in_folder
     return headerless_format(sample, is_table, in_folder) or ("prose" if in_folder else "text")
 
 
-def _mention_reading(kind: str, sample: Sample, warn: Warn, in_folder: bool) -> None:
+def _mention_reading(kind: str, sample: FileStart, warn: Warn, in_folder: bool) -> None:
     if in_folder and kind != "prose":
         warn(f"some .txt files are in the layout {kind}, and are read as that, not as prose.")
     elif kind == "text" and is_hard_wrapped(sample.lines):
@@ -117,7 +117,7 @@ def _mention_reading(kind: str, sample: Sample, warn: Warn, in_folder: bool) -> 
         )
 
 
-def _check_is_headerless(sample: Sample, job: Job, columns: Columns) -> None:
+def _check_is_headerless(sample: FileStart, job: Job, columns: Columns) -> None:
     """Refuse `--columns` for a file that names its own columns, or has none."""
     if kind := _marked_format(sample):
         raise SourceError(f"this is {kind.upper()}, not a table without a header. Drop --columns.")

@@ -14,7 +14,7 @@ _SAMPLE_LINES = 2_000
 _TABLE_SUFFIXES = (".csv", ".tsv", ".psv", ".tab")
 
 
-class Sample(NamedTuple):
+class FileStart(NamedTuple):
     """A file's name and first lines."""
 
     name: str
@@ -37,7 +37,7 @@ class Sample(NamedTuple):
         return self.name.endswith(_TABLE_SUFFIXES)
 
 
-def take_sample(chunks: Iterator[str], name: str) -> tuple[Sample, Iterator[str]]:
+def take_sample(chunks: Iterator[str], name: str) -> tuple[FileStart, Iterator[str]]:
     """The sample of decoded text, and all of the text again."""
     start = next(chunks)
     filled = (line for line in decoding.lines([start]) if line.text.strip(DELIMITERS + ' "'))
@@ -45,7 +45,7 @@ def take_sample(chunks: Iterator[str], name: str) -> tuple[Sample, Iterator[str]
     if len(lines) > _HEAD_LINES and not lines[-1].ended:
         lines.pop()  # the chunk may end in the middle of it
     stripped = [line._replace(text=text) for line in lines if (text := line.text.strip())]
-    return Sample(name.lower(), start, stripped, lines[:_HEAD_LINES]), chain([start], chunks)
+    return FileStart(name.lower(), start, stripped, lines[:_HEAD_LINES]), chain([start], chunks)
 
 
 def most(signs: Iterable[object], share: float = 0.5) -> bool:

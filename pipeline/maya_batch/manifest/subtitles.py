@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from maya_batch.manifest.decoding import Line, too_long
-from maya_batch.manifest.markup import without_tags
 from maya_batch.manifest.record import MAX_LINE_CHARS, Record
 from maya_batch.script import BadRow
+from maya_batch.text.html_tags import without_tags
 
 _TIME = r"(?:\d{1,3}:)?\d\d?:\d\d?[,.]\d{1,3}"
 _TIMING = re.compile(rf"({_TIME})\s*-->\s*({_TIME})(\s+\w+:\S+)*")

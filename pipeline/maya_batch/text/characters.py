@@ -23,7 +23,15 @@ _VARIANT = regex.compile(r"[\uff01-\uff5e℃℉\u3380-\u33df]+")  # full width; 
 _PLAIN = str.maketrans(
     {"‐": "-", "‑": "-", "‒": "-", "⁄": "/", "≈": "~", "∼": "~", "٫": ".", "٬": ","}
 )
+_CITATION = regex.compile(rf"(?<={LETTER}{{3}}[.,;!?।][”’]?)[⁰¹²³⁴-⁹]++(?!\S)")
 _SUPERSCRIPT = regex.compile(rf"(?P<footnote>(?<={LETTER}{{3}}|[.,]))?⁻?[⁰¹²³⁴-⁹]++")
+_QUOTED_DIGIT = re.compile('[0-9]["”]')
+_INCHES = regex.compile(  # not where the mark closes a quotation, even one opened in another row
+    r"""["“](?<!\S.)[^"“”]*+["”]?(*SKIP)(*FAIL)"""
+    r"""|(?<=[0-9]["”″] ?[x×] ?[0-9]{1,2})["”]"""
+    r"""|(?<=(?<![0-9'’′] ?)[0-9]{1,2})["”]"""
+    r"(?= (?!he |she |[a-z]*ed |said )[a-z]{2}| ?[x×] ?[0-9]| [A-Z]{2})"
+)
 _SPACED_THOUSANDS = regex.compile(  # an ordinary space may also part two numbers, hence the 000
     r"(?<![A-Za-z0-9]|[0-9)]\s|[0-9][.,:/]|\+)[1-9][0-9]{0,2}"
     r"(?:(?:[\xa0\u2009\u202f][0-9]{3}){1,2}|(?: [0-9]{3})? 000| 000 [0-9]{3})(?!\s?[0-9])"
@@ -33,7 +41,7 @@ _DEGREE = regex.compile(r"(?<=[0-9] ?)[°º˚](?: (?=[CF]\b))?")
 _PILE_OF_MARKS = regex.compile(r"\p{M}{30}\K\p{M}++")  # NFC takes quadratic time to sort one
 _SHORT_TEXT = 500
 _ORNAMENT = r"""(?!°)["“”„‟«»″`*•{}\[\]\p{So}\p{Extended_Pictographic}\p{Emoji_Modifier}]\u200d?"""
-_KEPT = rf"{TAG}|(?<=[0-9] ?)\*(?= ?[0-9])"
+_KEPT = rf"{TAG}|(?<=(?<![0-9'’′] ?)[0-9]++)″|(?<=[0-9] ?)\*(?= ?[0-9])"
 _DECORATION = regex.compile(rf"{TAG}(*SKIP)(*FAIL)|(?:(?!{_KEPT}){_ORNAMENT})++")
 
 
@@ -42,7 +50,8 @@ def simplify(text: str) -> str:
     if unusual := _UNUSUAL.search(text):
         text = _INVISIBLE.sub("", text).translate(_PLAIN).replace("№", "No.")
         text = _VARIANT.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
-        text = _NUMERAL.sub(_in_ascii, _SUPERSCRIPT.sub(_power, text))
+        text = _NUMERAL.sub(_in_ascii, _SUPERSCRIPT.sub(_power, _CITATION.sub("", text)))
+        text = _INCHES.sub("″", text) if _QUOTED_DIGIT.search(text) else text
         text = _DECORATION.sub(_in_place_of_decoration, _DEGREE.sub("°", text))
     if unusual or " 000" in text:
         text = _SPACED_THOUSANDS.sub(lambda match: ",".join(match[0].split()), text)

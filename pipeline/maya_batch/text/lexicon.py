@@ -1,7 +1,7 @@
 """A language's words, read from words/<lang>.toml on top of words/common.toml."""
 
 import tomllib
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, fields
 from functools import cache, cached_property
 from importlib.resources import files
@@ -10,11 +10,37 @@ from typing import Any, NamedTuple
 import regex
 
 Words = frozenset[str]
-"""In a file, one string with white space between the words. Each also counts without nuktas."""
+"""In a file, one string with white space between the words, and `_` for a space within one.
+
+Each also counts without nuktas.
+"""
 Series = tuple[str, ...]
 """Written like `Words`, but in order."""
 Rewrites = tuple[tuple[regex.Pattern[str], str], ...]
 """In a file, pairs of a pattern and its replacement. They apply in order."""
+
+
+class Cues:
+    """Words to look for near a number. Written like `Words`, where `win*` also finds "winning".
+
+    `*s` is an ending, which is too weak a sign for `in` and is asked for by `ends`.
+    """
+
+    def __init__(self, text: str = "") -> None:
+        self._words = _word_set(text)
+        self._stems = tuple(word[:-1] for word in self._words if word.endswith("*"))
+        self._endings = tuple(word[1:] for word in self._words if word.startswith("*"))
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._words or word.startswith(self._stems)
+
+    def among(self, words: Iterable[str]) -> bool:
+        """Whether any of `words` is a cue."""
+        return any(word in self for word in words)
+
+    def ends(self, word: str) -> bool:
+        """Whether `word` has one of the endings."""
+        return word.endswith(self._endings)
 
 
 class Links(NamedTuple):
@@ -50,18 +76,51 @@ class Lexicon:
     scales: Words
     short_scales: dict[str, str]
     units: dict[str, str]
+    spelt_units: Words
+    """Units that are said in letter names, unless `units` has a word."""
     unit_spellings: dict[str, str]
+    doubtful_units: Words
+    """Units that are also words or endings, as in "5 in" and "21st"."""
+    dimension_words: Words
+    """Words after which such a unit is one."""
+    period_words: Words
+    """Words before which a slash means "per"."""
+    square: str
+    cubic: str
+
+    measure_words: Cues
+    """Units that are written out."""
+    count_nouns: Cues
+    """Things that are counted. An English plural needs no entry."""
+    count_cues: Words
+    """Words that lead up to a count."""
+    numbered_things: Words
+    """Words that a number follows, in digits or in Roman numerals."""
 
     identifier_cues: Words
     """Words near which a number is said digit by digit."""
     count_phrases: list[str]
     """Phrases in which such a word means a count instead."""
+    label_words: Words
+    """Weaker cues, which mark only the number right after them, and neither a year nor a count."""
+    card_words: Cues
+    ending_words: Cues
+    """With one of `card_words`, these mark the last digits of a longer number."""
+    address_words: Words
+    plate_prefixes: Words
+
+    score_cues: Cues
+    score_links: Words
+    """What may follow a score whose first number is the lower."""
 
     months: Series
     year_cues_before: Words
     year_cues_after: Words
     year_hints_before: Words
     """Words that mark a year only when no noun seems to follow the number."""
+    era_words: Words
+    """Words for the era in which years count down."""
+    month_abbreviations: dict[str, str]
     clock: str
     oclock: str
     """What follows a whole hour. Here and in `hundreds`, a leading + makes the word a suffix."""
@@ -75,6 +134,10 @@ class Lexicon:
     abbreviations: dict[str, str]
     titles: Words
     """Words whose dot never ends a sentence."""
+    citation_marks: Words
+    """What stands in square brackets as a note to the reader."""
+    address_signs: dict[str, str]
+    """Signs that have a name of their own in a web address or a path."""
 
     respell: Rewrites = ()
     """Spelling changes for the number words of indic-numtowords."""
@@ -91,6 +154,18 @@ class Lexicon:
     """Translations of the values of `short_scales`."""
     scale_stems: Words = frozenset()
     """How scale words begin, where they can take a case ending."""
+    lengths: dict[str, str] = field(default_factory=dict)
+    """The names that spelt units take after `square` or `cubic`."""
+    rare_signs: dict[str, str] = field(default_factory=dict)
+    """Signs that other languages may leave as typed."""
+    detached_suffixes: Words = frozenset()
+    """Those of `suffixes` that are no word alone, and so may be typed after a space."""
+    function_words: Words = frozenset()
+    """Common words that name nothing, and so cannot be what a number counts."""
+    full_stop: str = "."
+    time_cues: Cues = field(default_factory=Cues)
+    time_leads: Words = frozenset()
+    """After one of these and near one of `time_cues`, 6.45 is a time."""
     date: str = "{day} {month} {year}"
     month_first: bool = False
     """Whether 03/04 is in March."""
@@ -106,7 +181,12 @@ class Lexicon:
     """Those that can end a sentence."""
     number_abbreviations: dict[str, str] = field(default_factory=dict)
     """Those that are abbreviations only before a digit."""
-    month_abbreviations: dict[str, str] = field(default_factory=dict)
+    name_abbreviations: dict[str, str] = field(default_factory=dict)
+    """Those that are abbreviations only before a name."""
+    street_abbreviations: dict[str, str] = field(default_factory=dict)
+    """Those that are abbreviations only after the name of a street."""
+    era_abbreviations: dict[str, str] = field(default_factory=dict)
+    """Those that are abbreviations only after a year."""
     sentence_enders: Words = frozenset()
     """Common last words that are short enough to be taken for initials."""
 
@@ -119,8 +199,13 @@ class Lexicon:
     @cached_property
     def amount_words(self) -> Words:
         """Words that make the number before them an amount."""
-        hundredths = {hundredth for _, hundredth in self.currencies.values()}
+        hundredths = {hundredth for _, hundredth in self.currencies.values() if hundredth}
         return self.money_words | hundredths | self.scales | {self.signs["%"]}
+
+    @cached_property
+    def unit_words(self) -> Words:
+        """Every way of writing a unit in short."""
+        return self.spelt_units | self.units.keys() | self.unit_spellings.keys()
 
     @cached_property
     def month_words(self) -> Words:
@@ -129,13 +214,15 @@ class Lexicon:
 
 
 def _word_set(text: str) -> Words:
-    return frozenset(f"{text} {text.translate(_NO_NUKTAS)}".split())
+    words = f"{text} {text.translate(_NO_NUKTAS)}".split()
+    return frozenset(word.replace("_", " ") for word in words)
 
 
 _NO_NUKTAS = str.maketrans("", "", "\u093c\u0a3c")  # Hindi and Punjabi are often typed without
 _LOCALE_FILES = {"en-IN": ["en"], "en-GB": ["en", "en-GB"], "en-US": ["en", "en-GB", "en-US"]}
 _READERS: dict[object, Callable[[Any], object]] = {
     Words: _word_set,
+    Cues: Cues,
     Series: lambda text: tuple(text.split()),
     Rewrites: lambda pairs: tuple((regex.compile(old), new) for old, new in pairs),
     Links: lambda table: Links(**table),
@@ -154,6 +241,12 @@ def lexicon(lang: str) -> Lexicon:
         if entry.name in entries and entry.type in _READERS:
             entries[entry.name] = _READERS[entry.type](entries[entry.name])
     return Lexicon(lang=names[0], **entries)
+
+
+@cache
+def prose_words(key: str) -> Words:
+    """One of the lists in words/english_prose.toml."""
+    return _word_set(read_word_file("english_prose")[key])
 
 
 def rewrite(text: str, rewrites: Rewrites) -> str:

@@ -46,7 +46,7 @@ def _is_shortened(word: str, following: str, words: Lexicon) -> bool:
 def _are_one_number(last: str, first: str, words: Lexicon) -> bool:
     parts = _number_parts(words)
     if last[-1:].isdigit():
-        return first[:1].isdigit() or first in parts or first in words.units
+        return first[:1].isdigit() or first in parts or first in words.unit_words
     return last.removesuffix(",") in parts and first in parts
 
 

@@ -1,12 +1,17 @@
 """Written text to spoken text."""
 
+from maya_batch.text.abbreviations import expand_abbreviations
 from maya_batch.text.addresses import say_addresses
+from maya_batch.text.capitals import lower_shouting, title_case_words
 from maya_batch.text.characters import simplify
 from maya_batch.text.languages import ENGLISH_LOCALES, INDIAN_ENGLISH, LANGS
 from maya_batch.text.lexicon import Lexicon, lexicon
+from maya_batch.text.line_breaks import join_lines
+from maya_batch.text.markup import strip_markup
 from maya_batch.text.numeric import say_numbers
+from maya_batch.text.pauses import mark_pauses
 from maya_batch.text.prompt_syntax import disarm, strip_prompt_syntax
-from maya_batch.text.prose import expand_abbreviations, mark_pauses, title_case_words
+from maya_batch.text.roman import roman_to_digits
 from maya_batch.text.signs import say_operators, say_signs
 
 __all__ = ["disarm", "normalise"]
@@ -32,8 +37,8 @@ def normalise(text: str, lang: str) -> str:
 
 
 def _one_pass(text: str, words: Lexicon) -> str:
-    text = simplify(strip_prompt_syntax(text))
-    text = say_addresses(text, words)
-    text = expand_abbreviations(text, words)
+    text = join_lines(strip_markup(text, words), words)
+    text = say_addresses(simplify(strip_prompt_syntax(text)), words)
+    text = expand_abbreviations(lower_shouting(roman_to_digits(text, words)), words)
     text = say_numbers(say_operators(text, words), words)
     return mark_pauses(title_case_words(say_signs(text, words)))

@@ -5,9 +5,10 @@ import re
 import regex
 
 from maya_batch.text.lexicon import Lexicon
+from maya_batch.text.numeric.units import PER, say_bare_rate
 from maya_batch.text.patterns import LETTER
 
-_OPERATOR_TRIGGER = re.compile(r"[-+−±×÷=<>≤≥~#*.xXe](?: ?[-−₹$€£0-9]|(?<=[<>]) )")
+_OPERATOR_TRIGGER = re.compile(r"[-+−±×÷=<>≤≥~#*.xXe](?: ?[-−₹$€£¥0-9]|(?<=[<>]) )")
 _EXPONENT = regex.compile(
     r"(?<![A-Za-z0-9.])([1-9](?:\.[0-9]{1,20})?)e\+?(-?[0-9]{1,3})(?![A-Za-z0-9]|\.[0-9])"
 )
@@ -19,7 +20,15 @@ _OPERATOR = regex.compile(
     r"|(?<![^ (₹$€£-])(?P<point>\.)(?=[0-9])"
     rf"|(?<!{LETTER})(?P<sign>[<>]=?|[≤≥~#])(?= ?[-−₹$€£]?[0-9])|(?<= )(?P<sign>[<>])(?= )"
 )
-_SIGN = re.compile(r"[+−±×÷&%°@₹$€£=](?:(?<==)=+)?")
+_SIGN = re.compile(r"[+−±×÷&%°@=$£¥฿৳௹₠-₿](?:(?<==)=+)?")
+_RARE_TRIGGER = re.compile("[/#§≠√∞π]")
+_RARE_SIGN = regex.compile(
+    r"(?<!\p{Greek})π(?!\p{Greek})|[≠√∞]|§++|(?<!\S)#(?=\p{L}{2})"
+    r"|(?<=\p{Latin}{2})(?:/| / )(?=\p{Latin}{2})"
+)
+_RATE = regex.compile(
+    rf"(?<![\w/])(?P<unit>{LETTER}{{2,16}}+)(?=/{LETTER}){PER}(?![\w/])",
+)
 _COMPOUNDS = {"≤": "<=", "≥": ">=", "±": "+−"}
 
 
@@ -33,7 +42,14 @@ def say_operators(text: str, words: Lexicon) -> str:
 
 def say_signs(text: str, words: Lexicon) -> str:
     """`text` with words for the signs that no number has claimed. Spaces may be doubled."""
+    if _RARE_TRIGGER.search(text):
+        text = _RATE.sub(lambda match: say_bare_rate(match, words) or match[0], text)
+        text = _RARE_SIGN.sub(lambda match: _rare_sign(match[0], words), text)
     return _SIGN.sub(lambda match: f" {_sign(match[0], words)} ", text)
+
+
+def _rare_sign(sign: str, words: Lexicon) -> str:
+    return f" {name} " if (name := words.rare_signs.get(sign.strip()[0])) else sign
 
 
 def _operator(match: regex.Match[str], words: Lexicon) -> str:
@@ -49,4 +65,6 @@ def _operator(match: regex.Match[str], words: Lexicon) -> str:
 def _sign(sign: str, words: Lexicon) -> str:
     if sign in words.currency_signs:
         return words.currencies[words.currency_signs[sign]][0]
-    return " ".join(words.signs[part] for part in dict.fromkeys(_COMPOUNDS.get(sign, sign)))
+    return " ".join(
+        words.signs.get(part, part) for part in dict.fromkeys(_COMPOUNDS.get(sign, sign))
+    )

@@ -9,7 +9,7 @@ import regex
 
 from maya_batch.text.characters import BULLETS, INDIC_LETTERS, simplify
 from maya_batch.text.languages import LANGS
-from maya_batch.text.lexicon import read_word_file
+from maya_batch.text.lexicon import prose_words
 from maya_batch.text.patterns import LETTER
 
 _ORDINARY = rf""" a-zA-Z,.!?;:'"()\[\]\n।॥‘’“”–—…\u200c\u200d{INDIC_LETTERS}\-"""
@@ -93,4 +93,4 @@ def _has_word(text: str, word: str) -> bool:
 
 @cache
 def _short_words() -> frozenset[str]:
-    return frozenset(" ".join(read_word_file("short_words").values()).split())
+    return prose_words("short") | prose_words("romanised") | prose_words("endings")

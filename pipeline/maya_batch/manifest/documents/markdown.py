@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING, Any
 
 from maya_batch.manifest.decoding import Line, too_long
 from maya_batch.manifest.documents.prose import paragraph_rows
-from maya_batch.manifest.markup import without_tags
 from maya_batch.manifest.record import MAX_LINE_CHARS, MAX_NESTING, Record, Warn
 from maya_batch.script import BadRow
+from maya_batch.text.html_tags import without_tags
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt

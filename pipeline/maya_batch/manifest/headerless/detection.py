@@ -8,7 +8,7 @@ from maya_batch.manifest.headerless.named_fields import split_rows
 from maya_batch.manifest.headerless.splitting import FieldSplitter, find_separator
 from maya_batch.manifest.headers import has_prose
 from maya_batch.manifest.record import Record, SourceError
-from maya_batch.manifest.sample import Sample, most
+from maya_batch.manifest.sample import FileStart, most
 from maya_batch.manifest.table import split_line
 from maya_batch.wording import listed, quoted
 
@@ -16,7 +16,7 @@ _JUDGED_CHARS = 2_000
 _TRAILING_FIELD = re.compile(r"[.!?।\"][,;][^\s,;\"”’]+([,;][^\s,;]+)*$|[,;][\w./-]*[^\W\d]_?\d+$")
 
 
-def headerless_format(sample: Sample, is_table: bool, in_folder: bool) -> str | None:
+def headerless_format(sample: FileStart, is_table: bool, in_folder: bool) -> str | None:
     """The layout that the file surely has, or None for plain text.
 
     Raises `SourceError` where lines seem to hold more than their text, in no sure layout.
@@ -77,7 +77,7 @@ def _speak_whole(in_folder: bool) -> str:
     return "pass --source-format text to speak every line whole."
 
 
-def _refusal(sample: Sample, sign: str, in_folder: bool) -> SourceError:
+def _refusal(sample: FileStart, sign: str, in_folder: bool) -> SourceError:
     """Show the first row's fields, and the `--columns` value that reads them so."""
     opening = f"this file has no header, and its lines {sign}, so it is not sure what to speak."
     others = f"add a header row, or {_speak_whole(in_folder)}"
@@ -107,7 +107,7 @@ def _refusal(sample: Sample, sign: str, in_folder: bool) -> SourceError:
     )
 
 
-def _guess_fields(sample: Sample, sign: str) -> tuple[int, int]:
+def _guess_fields(sample: FileStart, sign: str) -> tuple[int, int]:
     """The likeliest number of fields, and which of them is the text."""
     texts = sample.texts
     if sign.endswith("end with an id"):

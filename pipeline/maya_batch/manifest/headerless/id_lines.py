@@ -8,7 +8,7 @@ from maya_batch.manifest.headerless import line_marks, shapes
 from maya_batch.manifest.headerless.named_fields import split_rows
 from maya_batch.manifest.headerless.splitting import FieldSplitter
 from maya_batch.manifest.record import Record
-from maya_batch.manifest.sample import Sample, most
+from maya_batch.manifest.sample import FileStart, most
 from maya_batch.script import BadRow
 from maya_batch.wording import quoted
 
@@ -40,7 +40,7 @@ def festvox_rows(lines: Iterable[Line]) -> Iterator[Record | BadRow]:
             yield BadRow(number, 'a festvox line is one ( id "text" ). Correct this one.')
 
 
-def kaldi_rows(lines: Iterable[Line], sample: Sample) -> Iterator[Record | BadRow]:
+def kaldi_rows(lines: Iterable[Line], sample: FileStart) -> Iterator[Record | BadRow]:
     """An id, white space, then the text. A line that starts unlike the others is a bad row."""
     splitter = FieldSplitter(" ", width=2, text_at=1)
     splitter.learn(sample.texts)

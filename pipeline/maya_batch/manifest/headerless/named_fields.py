@@ -9,14 +9,14 @@ from maya_batch.manifest.decoding import Line
 from maya_batch.manifest.headerless import shapes
 from maya_batch.manifest.headerless.splitting import SEPARATOR_NAMES, FieldSplitter
 from maya_batch.manifest.record import Record, SourceError
-from maya_batch.manifest.sample import Sample, most
+from maya_batch.manifest.sample import FileStart, most
 from maya_batch.manifest.table import QUOTING, CellReader, Header, unique_names
 from maya_batch.script import BadRow
 from maya_batch.wording import counted, listed, quoted
 
 
 def named_rows(
-    lines: Iterable[Line], sample: Sample, given: Sequence[str], columns: Columns
+    lines: Iterable[Line], sample: FileStart, given: Sequence[str], columns: Columns
 ) -> Iterator[Record | BadRow]:
     """The rows of a table whose fields `given` names. Refuses names that do not fit the sample."""
     names = unique_names(tuple("" if name == "-" else name for name in given))
@@ -87,7 +87,7 @@ def _check_names(given: Sequence[str], columns: Columns) -> None:
         )
 
 
-def _check_fit(sample: Sample, splitter: FieldSplitter, names: list[str]) -> None:
+def _check_fit(sample: FileStart, splitter: FieldSplitter, names: list[str]) -> None:
     first = sample.lines[0]
     cells = splitter.split(first.text)
     pairs = zip(cells, names, strict=False)
@@ -108,7 +108,7 @@ def _check_fit(sample: Sample, splitter: FieldSplitter, names: list[str]) -> Non
 
 
 def _check_takes_no_word(
-    sample: Sample, splitter: FieldSplitter, names: list[str], meant: set[str]
+    sample: FileStart, splitter: FieldSplitter, names: list[str], meant: set[str]
 ) -> None:
     """Refuse names that would take the sentence's own first or last word for an id or extra."""
     at = splitter.text_at

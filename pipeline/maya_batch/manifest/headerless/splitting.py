@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import regex
 
 from maya_batch.manifest.headerless import line_marks, shapes
-from maya_batch.manifest.sample import Sample, most
+from maya_batch.manifest.sample import FileStart, most
 from maya_batch.manifest.table import split_line
 
 SEPARATOR_NAMES = {"\t": "tabs", "|": "pipes", ";": "semicolons", ",": "commas", " ": "spaces"}
@@ -33,7 +33,7 @@ class FieldSplitter:
     """A typical value of each field beside the text that most lines fill with digits."""
 
     @classmethod
-    def for_sample(cls, sample: Sample, width: int, text_at: int) -> "FieldSplitter":
+    def for_sample(cls, sample: FileStart, width: int, text_at: int) -> "FieldSplitter":
         """The splitter that suits a file's first lines."""
         separator = find_separator(sample, width, text_at == 0)
         splitter = cls(separator, width, text_at)
@@ -130,7 +130,7 @@ class FieldSplitter:
         return [*before, _SENTENCE_MARKERS.sub("", text), *after]
 
 
-def find_separator(sample: Sample, width: int, text_is_first: bool) -> str:
+def find_separator(sample: FileStart, width: int, text_is_first: bool) -> str:
     """Tab, pipe, semicolon, comma, or a space for any white space."""
     texts = sample.texts
     if most(("\t" in text for text in texts), 0.49):

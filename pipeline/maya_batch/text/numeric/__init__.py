@@ -6,13 +6,17 @@ from functools import cache
 import regex
 
 from maya_batch.text.lexicon import Lexicon
-from maya_batch.text.numeric import dates, identifiers, money, plain, times, units
+from maya_batch.text.numeric import dates, identifiers, money, plain, scores, times, units, years
+from maya_batch.text.numeric.grouping import join_thousands
+from maya_batch.text.numeric.month_names import write_out_months
+from maya_batch.text.numeric.rule import Needs
 from maya_batch.text.patterns import LETTER
 
 _DIGITS = re.compile(r"[0-9][0-9]*(?:\.[0-9]+)?")
+_MORE_DIGITS = re.compile("[0-9]++[^0-9]{1,16}+[0-9]")
 _REACH = 256  # without an end, `regex` scans the whole text for a rule's fixed words each time
 _OPENS_WITH_WORD = regex.compile(rf"^-?(?={LETTER})|^(?=\[)")
-_ENDS_WITH_WORD = regex.compile(rf"(?r)(?<={LETTER})-?$|(?<=[.,\]])$")
+_ENDS_WITH_WORD = regex.compile(rf"(?r)(?<={LETTER})-?$|(?<=[.,?!\]])$")
 _MINUS = regex.compile(r"(?r)(?<![^ (:=])[-–]$")
 
 
@@ -22,18 +26,25 @@ class _CompiledRules:
     def __init__(self, words: Lexicon) -> None:
         self.words = words
         rules = [
-            *identifiers.version_rules(),
+            *identifiers.marked_rules(words),
             *money.rules(words),
             *times.rules(words),
             *dates.rules(words),
+            *years.rules(words),
             *units.rules(words),
             *plain.marked_rules(words),
+            *scores.rules(words),
             *identifiers.rules(words),
             *plain.rules(words),
         ]
-        self._rules = [(regex.compile(pattern).match, say) for pattern, say in rules]
+        compiled = [(regex.compile(pattern).match, say, needs) for pattern, say, needs in rules]
+        self._all = [(match_at, say) for match_at, say, _ in compiled]
+        self._unled = [(match_at, say) for match_at, say, needs in compiled if needs != Needs.LEAD]
+        self._lone = [
+            (match_at, say) for match_at, say, needs in compiled if needs == Needs.NOTHING
+        ]
         self._lead = regex.compile(
-            rf"(?r){money.sign_pattern(words)}-?|\(|\^[-−]?|(?<!\S)['‘’]"
+            rf"(?r){money.sign_pattern(words)}-?|\(|\^[-−]?|(?<!\S)['‘’]|{identifiers.plate_lead(words)}"
             r"|(?:[A-Z]{1,16}[-/]){1,4}[A-Z]{0,16}|[A-Za-z]{1,64}"
         )
         links = words.links
@@ -44,8 +55,10 @@ class _CompiledRules:
         """The span and the words of the number at `digits`, which starts no earlier than `done`."""
         digit, horizon = digits.start(), digits.end() + _REACH
         lead = self._lead.match(text, done, digit)
-        for start in (lead.start(), digit) if lead else (digit,):
-            for match_at, say in self._rules:
+        tries = [(lead.start(), self._all)] if lead else []
+        tries.append((digit, self._unled if _MORE_DIGITS.match(text, digit) else self._lone))
+        for start, rules in tries:
+            for match_at, say in rules:
                 match = match_at(text, start, horizon)
                 if match and match.end() > digit and (spoken := say(match, self.words)):
                     return start, match.end(), spoken
@@ -57,6 +70,9 @@ _compiled_rules = cache(_CompiledRules)
 
 def say_numbers(text: str, words: Lexicon) -> str:
     """`text` with words for its numbers, whose digits must be ASCII. Spaces may be doubled."""
+    if not _DIGITS.search(text):
+        return text
+    text = join_thousands(write_out_months(text, words), words)
     parts = []
     done = 0
     while digits := _DIGITS.search(text, done):
@@ -65,7 +81,7 @@ def say_numbers(text: str, words: Lexicon) -> str:
         gap = text[done:start]
         parts += [_between(gap, reader) if done else _before(gap, words), spoken]
         done = end
-    return "".join([*parts, _after(text[done:])]) if parts else text
+    return "".join([*parts, _after(text[done:])])
 
 
 def _between(gap: str, reader: _CompiledRules) -> str:

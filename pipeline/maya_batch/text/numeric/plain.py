@@ -2,8 +2,9 @@
 
 from maya_batch.text.lexicon import Lexicon, lexicon, rewrite
 from maya_batch.text.number_words import NUMBER, attach, cardinal, decimal, singular
-from maya_batch.text.numeric.rule import NUMBER_ENDS, Match, Rule, suffix_pattern, word_after
-from maya_batch.text.numeric.units import unit_name, unit_pattern
+from maya_batch.text.numeric.context import word_after
+from maya_batch.text.numeric.rule import NUMBER_ENDS, Match, Needs, Rule, suffix_pattern
+from maya_batch.text.numeric.units import say_unit, unit_pattern
 from maya_batch.text.patterns import WORD_END, any_of
 
 _ENGLISH_PARTS = {2: ("half", "halves"), 4: ("quarter", "quarters")}
@@ -13,15 +14,21 @@ _NAMED_DENOMINATORS = {*range(2, 11), 16, 100}
 def marked_rules(words: Lexicon) -> list[Rule]:
     """The rules for English ordinals, fractions and powers, which must not be taken for codes."""
     ordinal = any_of(lexicon("en").suffixes)
+    detached = "(?<=1 )st|(?<=2 )nd|(?<=3 )rd|th"
     fraction = "(?P<top>[1-9][0-9]?)/(?P<bottom>[1-9][0-9]{0,2})"
     return [
-        Rule(rf"(?P<amount>{NUMBER})(?P<suffix>{ordinal}){WORD_END}(?![0-9])", _english_ordinal),
+        Rule(
+            rf"(?P<amount>{NUMBER})(?:(?P<suffix>{ordinal}|s)| (?P<suffix>{detached}))"
+            rf"{WORD_END}(?![0-9])",
+            _english_ending,
+        ),
         Rule(
             rf"(?<!/)(?:(?P<whole>[0-9]{{1,3}})[ -])?{fraction}{NUMBER_ENDS}"
-            rf"(?:{ordinal}s?{WORD_END})?{unit_pattern(words)}?",
+            rf"(?:{ordinal}s?{WORD_END})?(?:(?! in\b(?! (?:long|thick|wide))){unit_pattern(words)})?",
             _fraction,
+            Needs.MORE_DIGITS,
         ),
-        Rule(rf"\^(?P<minus>[-−])?(?P<amount>{NUMBER})", _power),
+        Rule(rf"\^(?P<minus>[-−])?(?P<amount>{NUMBER})", _power, Needs.LEAD),
     ]
 
 
@@ -30,8 +37,8 @@ def rules(words: Lexicon) -> list[Rule]:
     return [Rule(rf"(?P<amount>{NUMBER}){suffix_pattern(words)}", _number)]
 
 
-def _english_ordinal(match: Match, _: Lexicon) -> str:
-    """Say an ordinal such as 22nd. The ending is English, so the number is too."""
+def _english_ending(match: Match, _: Lexicon) -> str:
+    """Say an ordinal such as 22nd, or a plural such as 6s. The number is English, like them."""
     english = lexicon("en")
     return attach(decimal(match["amount"], english), match["suffix"], english)
 
@@ -43,7 +50,7 @@ def _fraction(match: Match, words: Lexicon) -> str | None:
     spoken = cardinal(top, words) + words.links.over + cardinal(bottom, words)
     if words.lang == "en" and bottom in _NAMED_DENOMINATORS:
         spoken = _english_fraction(top, bottom, words, after_whole=bool(match["whole"]))
-    unit = unit_name(match["unit"], words) if match["unit"] else ""
+    unit = say_unit(match, words) if match["unit"] else ""
     if match["whole"]:
         return f"{decimal(match['whole'], words)} {words.signs['&']} {spoken} {unit}".rstrip()
     return f"{spoken} {singular(unit, words)}".rstrip()

@@ -1,6 +1,7 @@
-"""What a rule for written numbers is, and how it looks at the words around a number."""
+"""What a rule for written numbers is."""
 
 from collections.abc import Callable
+from enum import Enum, auto
 from typing import NamedTuple, TypeAlias
 
 import regex
@@ -12,11 +13,17 @@ Match: TypeAlias = regex.Match[str]
 
 DASH = "[-–]"
 NUMBER_ENDS = r"(?![0-9]|[.,:/][0-9])"
-NEAR_WORDS = 3
+YEAR = "(?:1[1-9]|20)[0-9]{2}"
 
-_NEAR_CHARACTERS = 64
-_STOPS = tuple(".!?।॥")
-_PUNCTUATION = ".!?।॥,;:()'‘’-–—"
+
+class Needs(Enum):
+    """What a rule cannot match without. Most numbers stand alone, and skip such rules."""
+
+    NOTHING = auto()
+    LEAD = auto()
+    """A sign or letters in front of the first digit."""
+    MORE_DIGITS = auto()
+    """A second run of digits, close behind the first."""
 
 
 class Rule(NamedTuple):
@@ -24,50 +31,10 @@ class Rule(NamedTuple):
 
     pattern: str
     say: Callable[[Match, Lexicon], str | None]
+    needs: Needs = Needs.NOTHING
 
 
-def suffix_pattern(words: Lexicon) -> str:
-    """An optional ending written against a number, as the group `suffix`."""
-    return rf"(?:-?(?P<suffix>{any_of(words.suffixes)}){WORD_END})?"
-
-
-def words_before(match: Match, words: Lexicon, count: int = NEAR_WORDS) -> list[str]:
-    """The few words that precede `match` in its sentence, in lower case, the nearest first."""
-    start = match.start()
-    tokens = (
-        match.string[max(0, start - _NEAR_CHARACTERS) : start].lower().replace("-", " ").split()
-    )
-    near = []
-    for token in reversed(tokens):
-        word = token.strip(_PUNCTUATION)
-        if token in words.identifier_cues:  # some have a dot of their own
-            word = token
-        elif token.endswith(_STOPS) and "." not in word:
-            break
-        if word:
-            near.append(word)
-        if len(near) == count:
-            break
-    return near
-
-
-def words_after(match: Match) -> list[str]:
-    """The few words that follow `match` in its clause, in lower case."""
-    end = match.end()
-    near = []
-    for token in match.string[end : end + _NEAR_CHARACTERS].lower().split()[:NEAR_WORDS]:
-        if word := token.strip(_PUNCTUATION):
-            near.append(word)
-        if token.endswith((*_STOPS, ",", ";")):
-            break
-    return near
-
-
-def word_before(match: Match, words: Lexicon) -> str:
-    """The nearest of `words_before`, or an empty string."""
-    return next(iter(words_before(match, words, 1)), "")
-
-
-def word_after(match: Match) -> str:
-    """The nearest of `words_after`, or an empty string."""
-    return next(iter(words_after(match)), "")
+def suffix_pattern(words: Lexicon, *, detached: bool = True) -> str:
+    """An optional ending that belongs to a number, as the group `suffix`."""
+    joined, loose = any_of(words.suffixes), any_of(words.detached_suffixes if detached else [])
+    return rf"(?:(?:-?\u200c?(?P<suffix>{joined})|-? -?(?P<suffix>{loose})){WORD_END})?"

@@ -2,38 +2,74 @@
 
 from bisect import bisect
 
+import regex
+
 from maya_batch.text.lexicon import Lexicon
-from maya_batch.text.number_words import attach, cardinal, follow
-from maya_batch.text.numeric.rule import DASH, Match, Rule, suffix_pattern, words_before
+from maya_batch.text.number_words import attach, cardinal, follow, singular
+from maya_batch.text.numeric.context import FAR_WORDS, is_counted, words_after, words_before
+from maya_batch.text.numeric.rule import DASH, Match, Needs, Rule, suffix_pattern
 from maya_batch.text.patterns import ABBREVIATION_DOT, LETTER, WORD_END, any_of
 
 _DAY_PART_STARTS = (4, 12, 16, 20)
+_CLOCK = regex.compile(r"[0-9]{1,2}(?:[.:][0-5][0-9])?(?!\.?[0-9])")
+_LONGEST_PARTICLE = 3  # as in "सुबह के 6.45" and "सुबह ठीक 6.45"
 
 
 def rules(words: Lexicon) -> list[Rule]:
-    """The rules for times: with a.m. or p.m., with a colon, or with a dot and "o'clock"."""
+    """The rules for times: with a.m. or p.m., with a colon, or with a dot and a cue."""
     hour12, hour24 = "(?:1[0-2]|0?[1-9])", "(?P<hour>2[0-4]|[01]?[0-9])"
     minute, second = "(?P<minute>[0-5][0-9])", "(?::(?P<second>[0-5][0-9]))?"
     half = rf" ?(?P<half>[AaPp])(?:[Mm]{WORD_END}(?![0-9])|\. ?[Mm]{WORD_END}{ABBREVIATION_DOT})"
     oclock = rf" ?(?P<oclock>{any_of(words.oclock_words)}{LETTER}*+)"
     ending = rf"(?:{oclock})?{suffix_pattern(words)}"
-    military = rf"(?<=[0-9]{{2}}:[0-9]{{2}}) ?(?:hrs|hours){WORD_END}"
-    until = rf"(?:(?P<from>{hour12})(?: ?{DASH} ?|{any_of([words.links.range])}))?"
-    patterns = [
-        rf"{until}(?P<hour>{hour12})(?:[:.]{minute}{second})?{half}{ending}",
-        rf"{hour24}:{minute}{second}(?![0-9]|:[0-9])(?:{half}|{military})?{ending}",
+    military = rf"(?<=[0-9]{{2}}[:.][0-9]{{2}}) ?(?:hrs|hours){WORD_END}"
+    to = rf"(?: ?{DASH} ?|{any_of([words.links.range])})"
+    marked_end = (
+        rf"{to}[0-9]{{1,2}}(?:[.:][0-5][0-9])? ?(?:[AaPp]\.?[Mm]\b|{any_of(words.oclock_words)})"
+    )
+    return [
+        Rule(
+            rf"(?:(?P<from>{hour12}){to})?(?P<hour>{hour12})(?:[:.]{minute}{second})?{half}{ending}",
+            _time,
+        ),
+        Rule(
+            rf"{hour24}:{minute}{second}(?![0-9]|:[0-9])(?:{half}|{military})?{ending}",
+            _time,
+            Needs.MORE_DIGITS,
+        ),
+        Rule(
+            rf"{hour24}\.{minute}(?![0-9%°A-Za-z]|\.[0-9])(?P<ranged>(?={marked_end}))?"
+            rf"(?:(?<=(?:at|from|by|to) [0-9.]++)(?P<military>{military}))?{ending}",
+            _dotted_time,
+            Needs.MORE_DIGITS,
+        ),
     ]
-    rules = [Rule(pattern, _time) for pattern in patterns]
-    return [*rules, Rule(rf"{hour24}\.{minute}{oclock}", _dotted_time)]
 
 
 def _dotted_time(match: Match, words: Lexicon) -> str | None:
-    """Say a time that is written with a dot.
+    """Say a time that is written with a dot, if the words around show that it is no decimal."""
+    if match["oclock"]:  # in some languages that word also means hours, as a length of time
+        is_time = not match["oclock"].startswith(words.links.hour) or _has_day_part(match, words)
+    elif match["military"] or match["ranged"] is not None:
+        is_time = True
+    else:
+        is_time = not is_counted(match, words) and _has_time_cue(match, words)
+    return _time(match, words) if is_time else None
 
-    In some languages the o'clock word also means hours, so 2.50 may be a length of time.
-    """
-    is_duration = match["oclock"].startswith(words.links.hour) and not _has_day_part(match, words)
-    return None if is_duration else _time(match, words)
+
+def _has_time_cue(match: Match, words: Lexicon) -> bool:
+    before, after = words_before(match, words, FAR_WORDS), words_after(match)
+    for skipped in (1, 2):  # the first time of a range, and perhaps a word for "to"
+        if len(before) > skipped and _CLOCK.match(before[skipped - 1]):
+            before = before[skipped:]
+            break
+    nearest, earlier, *_ = [*before, "", ""]
+    is_particle = len(nearest) <= _LONGEST_PARTICLE or nearest in words.count_cues
+    if _is_day_part(nearest, words) or (is_particle and _is_day_part(earlier, words)):
+        return True
+    if words.time_cues.among(after[:1]):
+        return True
+    return nearest in words.time_leads and words.time_cues.among(before + after)
 
 
 def _time(match: Match, words: Lexicon) -> str:
@@ -45,7 +81,8 @@ def _time(match: Match, words: Lexicon) -> str:
     else:
         spoken = _indian_clock(hour, minute, parts["oclock"], words)
     if second := int(parts.get("second") or 0):
-        spoken += " " + words.seconds.format(cardinal(second, words))
+        pattern = singular(words.seconds, words) if second == 1 else words.seconds
+        spoken += " " + pattern.format(cardinal(second, words))
     if first := int(parts.get("from") or 0):
         spoken = cardinal(first, words) + words.links.range + spoken
     if half and words.day_parts and not _has_day_part(match, words):
@@ -77,8 +114,11 @@ def _indian_clock(hour: int, minute: int, oclock: str, words: Lexicon) -> str:
 
 
 def _has_day_part(match: Match, words: Lexicon) -> bool:
-    stems = (*words.day_parts, *words.day_part_words)
-    return any(word.startswith(stems) for word in words_before(match, words, 2))
+    return any(_is_day_part(word, words) for word in words_before(match, words, 2))
+
+
+def _is_day_part(word: str, words: Lexicon) -> bool:
+    return word.startswith((*words.day_parts, *words.day_part_words))
 
 
 def _day_part(first: int, last: int, half: str, words: Lexicon) -> str:

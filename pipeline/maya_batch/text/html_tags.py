@@ -1,4 +1,4 @@
-"""Removes the HTML-like tags that subtitles and Markdown may hold."""
+"""Removes the HTML-like tags that subtitles, Markdown and scraped texts may hold."""
 
 import re
 
@@ -16,15 +16,18 @@ _TAG = re.compile(r"<(/?)([A-Za-z][A-Za-z0-9-]*)((?:[\s./][^<>]*)?)>")
 _FLAGS = re.compile(r"(\.\S*)?\s*(open|hidden)?\s*")
 
 
-def without_tags(text: str) -> str:
+def without_tags(text: str, between_blocks: str = " ") -> str:
     """`text` with its tags removed. What only looks like one, as `<laugh>` or `a <b c>`, stays."""
-    return _TAG.sub(_replacement, text)
+    closed = {name.lower() for slash, name, _ in _TAG.findall(text) if slash}
+    return _TAG.sub(lambda tag: _replacement(tag, closed, between_blocks), text)
 
 
-def _replacement(tag: re.Match[str]) -> str:
-    closing, name, rest = tag[1], tag[2].lower(), tag[3]
-    is_sure = closing or "=" in rest or rest.endswith("/")
+def _replacement(tag: re.Match[str], closed: set[str], between_blocks: str) -> str:
+    name, rest = tag[2].lower(), tag[3]
+    is_sure = name in closed or "=" in rest or rest.endswith("/")
     is_bare = name in ("v", "lang") or _FLAGS.fullmatch(rest)
     if name in _BREAKING_NAMES and (is_sure or is_bare):
+        return " " if name == "br" else between_blocks
+    if rest.endswith("/") and name not in _INLINE_NAMES:
         return " "
     return "" if is_sure or (name in _INLINE_NAMES and is_bare) else tag[0]
