@@ -70,6 +70,8 @@ def test_a_number_too_long_to_count_is_read_out():
 FRAGMENTS = [
     *"0123456789    ,.:-/+()[]{}<>|₹$%°@#&=*^'\"_~x…²½३٣௰①\n\u200d\u200b\u0301\ud800🙂",
     *["12", "1962", "2026", "Rs", "kg", "pm", "a.m.", "st", "Dr", "No", "OTP", "in", "www", "com"],
+    *["&amp;", "&#39;", "<b>", "</b>", "[7]", "](a.b)", "## ", "> ", "\n\n", "-\n", "\x1b[0m"],
+    *["THE", "IT", "II", "I", "Part", "King", "St", "Mar", "won", "डॉ", "सुबह", "km", "″", "--"],
     *["ABCE", "lakh", "[laughs]", "<|", "|>", "}:", "वीं", "बजे", "ज़", "ஆம்", "টা"],
 ]
 
@@ -85,6 +87,17 @@ def test_no_digit_is_left_and_a_second_pass_changes_nothing(text, lang):
     assert not any(map(str.isdigit, spoken))
     assert normalise(spoken, lang) == spoken
     assert disarm(spoken) == spoken
+
+
+@settings(max_examples=500)
+@given(
+    st.lists(st.sampled_from([f for f in FRAGMENTS if f.isalpha()] + [*"  ,.?।", "th", "ज़"])),
+    st.sampled_from(["en", "hi"]),
+)
+def test_bare_words_are_said_as_they_are_when_no_rule_is_skipped(parts, lang):
+    text = "".join(parts)
+
+    assert normalise(text, lang) == normalise(f"\u200b{text}", lang)
 
 
 def test_every_numeral_in_unicode_is_said():

@@ -36,7 +36,7 @@ class Cues:
 
     def among(self, words: Iterable[str]) -> bool:
         """Whether any of `words` is a cue."""
-        return any(word in self for word in words)
+        return any(map(self.__contains__, words))
 
     def ends(self, word: str) -> bool:
         """Whether `word` has one of the endings."""

@@ -1,9 +1,12 @@
 """Written text to spoken text."""
 
+import re
+import unicodedata
+
 from maya_batch.text.abbreviations import expand_abbreviations
 from maya_batch.text.addresses import say_addresses
 from maya_batch.text.capitals import lower_shouting, title_case_words
-from maya_batch.text.characters import simplify
+from maya_batch.text.characters import INDIC_LETTERS, simplify
 from maya_batch.text.languages import ENGLISH_LOCALES, INDIAN_ENGLISH, LANGS
 from maya_batch.text.lexicon import Lexicon, lexicon
 from maya_batch.text.line_breaks import join_lines
@@ -17,6 +20,8 @@ from maya_batch.text.signs import say_operators, say_signs
 __all__ = ["disarm", "normalise"]
 
 _MAX_PASSES = 8
+_WORD = rf"(?:[{INDIC_LETTERS}\u200c\u200d]{{1,30}}+|(?:[A-Z](?!th|st|nd|rd))?[a-z]++)[,.?!।]?"
+_BARE_WORDS = re.compile(f"{_WORD}(?: {_WORD})*+")
 _KNOWN = frozenset([*LANGS, *ENGLISH_LOCALES, INDIAN_ENGLISH])
 
 
@@ -37,6 +42,8 @@ def normalise(text: str, lang: str) -> str:
 
 
 def _one_pass(text: str, words: Lexicon) -> str:
+    if _BARE_WORDS.fullmatch(text):  # most texts, and nearly all that have had a pass
+        return expand_abbreviations(unicodedata.normalize("NFC", text), words)
     text = join_lines(strip_markup(text, words), words)
     text = say_addresses(simplify(strip_prompt_syntax(text)), words)
     text = expand_abbreviations(lower_shouting(roman_to_digits(text, words)), words)

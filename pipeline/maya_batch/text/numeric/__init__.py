@@ -1,6 +1,7 @@
 """Says every number in a text, each by the first rule that fits how it is written."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 
 import regex
@@ -9,7 +10,7 @@ from maya_batch.text.lexicon import Lexicon
 from maya_batch.text.numeric import dates, identifiers, money, plain, scores, times, units, years
 from maya_batch.text.numeric.grouping import join_thousands
 from maya_batch.text.numeric.month_names import write_out_months
-from maya_batch.text.numeric.rule import Needs
+from maya_batch.text.numeric.rule import Match, Needs, Say
 from maya_batch.text.patterns import LETTER
 
 _DIGITS = re.compile(r"[0-9][0-9]*(?:\.[0-9]+)?")
@@ -38,11 +39,13 @@ class _CompiledRules:
             *plain.rules(words),
         ]
         compiled = [(regex.compile(pattern).match, say, needs) for pattern, say, needs in rules]
-        self._all = [(match_at, say) for match_at, say, _ in compiled]
-        self._unled = [(match_at, say) for match_at, say, needs in compiled if needs != Needs.LEAD]
-        self._lone = [
-            (match_at, say) for match_at, say, needs in compiled if needs == Needs.NOTHING
-        ]
+
+        def without(*lacking: Needs) -> list[tuple[Callable[..., Match | None], Say]]:
+            return [(match_at, say) for match_at, say, needs in compiled if needs not in lacking]
+
+        self._all, self._unled = without(), without(Needs.LEAD)
+        self._lone = without(Needs.LEAD, Needs.MORE_DIGITS)
+        self._spaced = without(Needs.LEAD, Needs.MORE_DIGITS, Needs.TAIL)
         self._lead = regex.compile(
             rf"(?r){money.sign_pattern(words)}-?|\(|\^[-−]?|(?<!\S)['‘’]|{identifiers.plate_lead(words)}"
             r"|(?:[A-Z]{1,16}[-/]){1,4}[A-Z]{0,16}|[A-Za-z]{1,64}"
@@ -56,7 +59,12 @@ class _CompiledRules:
         digit, horizon = digits.start(), digits.end() + _REACH
         lead = self._lead.match(text, done, digit)
         tries = [(lead.start(), self._all)] if lead else []
-        tries.append((digit, self._unled if _MORE_DIGITS.match(text, digit) else self._lone))
+        if _MORE_DIGITS.match(text, digit):
+            tries.append((digit, self._unled))
+        else:
+            tries.append(
+                (digit, self._spaced if text.startswith(" ", digits.end()) else self._lone)
+            )
         for start, rules in tries:
             for match_at, say in rules:
                 match = match_at(text, start, horizon)

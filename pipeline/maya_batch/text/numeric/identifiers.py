@@ -6,6 +6,7 @@ from maya_batch.text.lexicon import Lexicon
 from maya_batch.text.number_words import attach, cardinal, spell
 from maya_batch.text.numeric.context import (
     FAR_WORDS,
+    NEAR_WORDS,
     has_identifier_cue,
     is_counted,
     seems_counted,
@@ -65,8 +66,12 @@ def rules(words: Lexicon) -> list[Rule]:
         Rule(
             rf"(?P<groups>{groups}){NUMBER_ENDS}(?![A-Za-z%°]){suffix}", _groups, Needs.MORE_DIGITS
         ),
-        Rule(r"(?<![A-Za-z0-9])[A-Z0-9]{1,16}(?:[-/][A-Z0-9]{1,16}){1,7}(?![A-Za-z0-9])", _parted),
-        Rule(r"(?<![A-Za-z0-9])[A-Za-z0-9]{5,64}+(?![A-Za-z0-9]|[.,:][0-9])", _code),
+        Rule(
+            r"(?<![A-Za-z0-9])[A-Z0-9]{1,16}(?:[-/][A-Z0-9]{1,16}){1,7}(?![A-Za-z0-9])",
+            _parted,
+            Needs.TAIL,
+        ),
+        Rule(r"(?<![A-Za-z0-9])[A-Za-z0-9]{5,64}+(?![A-Za-z0-9]|[.,:][0-9])", _code, Needs.TAIL),
         Rule(rf"(?P<digits>[0-9]{{2,}}+)(?!\.[0-9]|,[0-9]{{2,3}}(?![0-9])){suffix}", _digit_run),
     ]
 
@@ -87,10 +92,14 @@ def _spelt(match: Match, words: Lexicon) -> str:
 
 def _ending(match: Match, words: Lexicon) -> str | None:
     """Say the last digits of a card or a phone, as in "the card ending in 7305"."""
-    if not words.ending_words.among(words_before(match, words) + words_after(match, 2)):
+    before, after = words_before(match, words, FAR_WORDS), words_after(match, FAR_WORDS)
+    if not words.ending_words.among(before[:NEAR_WORDS] + after[:2]):
         return None
-    near = words_before(match, words, FAR_WORDS) + words_after(match, FAR_WORDS)
-    if not words.card_words.among(near) or _is_amount(match, words) or is_counted(match, words):
+    if (
+        not words.card_words.among(before + after)
+        or _is_amount(match, words)
+        or is_counted(match, words)
+    ):
         return None
     return attach(spell(match["digits"], words), match["suffix"], words)
 

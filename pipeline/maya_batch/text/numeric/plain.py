@@ -15,6 +15,7 @@ def marked_rules(words: Lexicon) -> list[Rule]:
     """The rules for English ordinals, fractions and powers, which must not be taken for codes."""
     ordinal = any_of(lexicon("en").suffixes)
     detached = "(?<=1 )st|(?<=2 )nd|(?<=3 )rd|th"
+    no_unit = rf"[ -]?{any_of(words.doubtful_units)}\b(?! {any_of(words.dimension_words)}\b)"
     fraction = "(?P<top>[1-9][0-9]?)/(?P<bottom>[1-9][0-9]{0,2})"
     return [
         Rule(
@@ -24,7 +25,7 @@ def marked_rules(words: Lexicon) -> list[Rule]:
         ),
         Rule(
             rf"(?<!/)(?:(?P<whole>[0-9]{{1,3}})[ -])?{fraction}{NUMBER_ENDS}"
-            rf"(?:{ordinal}s?{WORD_END})?(?:(?! in\b(?! (?:long|thick|wide))){unit_pattern(words)})?",
+            rf"(?:{ordinal}s?{WORD_END})?(?:(?!{no_unit}){unit_pattern(words)})?",
             _fraction,
             Needs.MORE_DIGITS,
         ),

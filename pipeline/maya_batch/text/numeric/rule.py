@@ -10,6 +10,7 @@ from maya_batch.text.lexicon import Lexicon
 from maya_batch.text.patterns import WORD_END, any_of
 
 Match: TypeAlias = regex.Match[str]
+Say: TypeAlias = Callable[[Match, Lexicon], str | None]
 
 DASH = "[-–]"
 NUMBER_ENDS = r"(?![0-9]|[.,:/][0-9])"
@@ -24,13 +25,15 @@ class Needs(Enum):
     """A sign or letters in front of the first digit."""
     MORE_DIGITS = auto()
     """A second run of digits, close behind the first."""
+    TAIL = auto()
+    """Anything but a space right after the first digits, unless it has a lead."""
 
 
 class Rule(NamedTuple):
     """One way of writing a number. `say` returns None to leave a match to the later rules."""
 
     pattern: str
-    say: Callable[[Match, Lexicon], str | None]
+    say: Say
     needs: Needs = Needs.NOTHING
 
 

@@ -29,9 +29,9 @@ def rules(words: Lexicon) -> list[Rule]:
     angle = r"(?P<amount>[0-9]{1,3})° ?(?P<min>[0-9]{1,2}(?:\.[0-9]++)?)['’′]"
     return [
         Rule(rf"{angle}(?: ?(?P<sec>[0-9]{{1,2}}(?:\.[0-9]++)?)″?)?", _angle, Needs.MORE_DIGITS),
-        Rule(rf"{amount}(?P<scale>[KMBm])(?![\w-])", _scaled_count),
+        Rule(rf"{amount}(?P<scale>[KMBm])(?![\w-])", _scaled_count, Needs.TAIL),
         Rule(rf"{amount}{scale}{unit_pattern(words)}{PER}{suffix}", _measurement),
-        Rule(rf"{amount}(?=/{LETTER}{{2}}){PER}(?![-/0-9])", _rate),
+        Rule(rf"{amount}(?=/{LETTER}{{2}}){PER}(?![-/0-9])", _rate, Needs.TAIL),
     ]
 
 
@@ -109,8 +109,10 @@ def _is_surely_a_unit(match: Match, words: Lexicon) -> bool:
     """Tell "8 in high" from "8 in all", and "12 st 4 lb" from "21st"."""
     text, unit, after = match.string, match["unit"], word_after(match)
     is_decimal, is_glued = "." in match["amount"], not match["gap"]
-    if match["power"] or match["per"] or (match["gap"] == "-" and unit != "in"):
-        return bool(match["power"] or match["per"])
+    if match["power"] or match["per"]:
+        return True
+    if match["gap"] == "-" and unit != "in":
+        return False
     if unit == "in":
         is_english = words.lang == "en" or (after.isascii() and bool(after))
         if _AFTER_FEET.match(text, 0, match.start()) or match["dot"] or not is_english:
