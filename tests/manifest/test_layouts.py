@@ -73,6 +73,7 @@ def test_each_sample_gives_its_rows_however_it_is_saved(tmp_path, monkeypatch, n
     [
         ("utt{n} {text}", "utt1", {}),
         ("spk1_{n:04}   {text}", "spk1_0001", {}),
+        ("spkA-utt{n} {text}", "spkA-utt1", {}),
         ("19-198-{n:04} {text}", "19-198-0001", {}),
         ("19-198-{n:04}\t{text}", "19-198-0001", {}),
         ("LJ001-{n:04} {text}", "LJ001-0001", {}),
@@ -329,3 +330,20 @@ def test_any_lines_give_rows_or_a_refusal(tmp_path_factory, line, copies, flags,
         assert any(read(path, **flags))
     except InputError as error:
         assert name in str(error)
+
+
+@pytest.mark.parametrize(
+    ("name", "ids"),
+    [
+        ("text", ["asha-hello", "ravi-ticket", "ravi-rain"]),
+        ("list.txt", ["asha_hello", "ravi_ticket", "ravi_rain"]),
+        ("list.txt", ["asha-001", "ravi-001", "meera-004"]),
+    ],
+)
+def test_ids_made_of_names_are_refused_with_the_columns_to_give(tmp_path, name, ids):
+    path = tmp_path / name
+    path.write_text("".join(f"{key} {text}\n" for key, text in zip(ids, TEXTS, strict=True)))
+
+    rows = planned_rows(path, "--columns", offered_columns(path))
+
+    assert [row["text"] for row in rows] == TEXTS

@@ -47,7 +47,7 @@ def headerless_format(sample: FileStart, is_table: bool, in_folder: bool) -> str
             "times stand on lines of their own here, but this is neither SRT nor VTT. Save it as "
             f"one of those or remove the times, or {_speak_whole(in_folder)}"
         )
-    if mark := line_marks.likely_mark(texts):
+    if mark := line_marks.likely_mark(texts, sample.name):
         raise _refusal(sample, f"seem to {mark}", in_folder)
     ends_with_a_field = most(map(_TRAILING_FIELD.search, (t[-200:] for t in texts)), 0.7)
     if ends_with_a_field or (is_table and not _is_one_column_of_prose(texts[0])):

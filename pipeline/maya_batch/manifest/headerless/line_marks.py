@@ -21,7 +21,7 @@ COUNTER = re.compile(
     r"(?:[\[(]\d{1,6}[\])]|\d{1,6}[.)।]\)?)(?=\s|[^\d.,])|\d{1,6}(?::| [-–])(?=\s)"
 )
 
-_UTTERANCE_ID = re.compile(r"(utt|utterance)[-_]?\d[\w.-]*", re.IGNORECASE)
+_UTTERANCE_ID = re.compile(r"(?:\w+[-_])?(utt|utterance)[-_]?\d[\w.-]*", re.IGNORECASE)
 _LIBRISPEECH_ID = re.compile(r"(\d{1,5}-\d{1,6})-0\d{3}")
 _MACHINE_ID = re.compile(
     r"(?=.*\d)[^\W_][\w./-]*_[\w./-]*[^\W_]"  # spk1_0001
@@ -113,13 +113,13 @@ def has_kaldi_ids(texts: list[str], name: str) -> bool:
     return len(words) > 1 and (is_series or is_unsayable)
 
 
-def likely_mark(texts: list[str]) -> str | None:
+def likely_mark(texts: list[str], name: str) -> str | None:
     """What nearly all lines seem to carry besides their text, in words. None for plain text."""
     if len(texts) > 1 and most(map(COUNTER.match, texts), NEARLY_ALL) and _are_counted(texts):
         return "start with a counter"
     if most(map(_starts_with_a_time, texts), NEARLY_ALL) and (texts[1:] or texts[0][0] == "["):
         return "start with a time"
-    if _start_with_ids(texts):
+    if _start_with_ids(texts) or _start_with_joined_words(texts, name):
         return "start with an id"
     trailing = [found[1] for text in texts if (found := _TRAILING_ID.search(text[-220:]))]
     if len(trailing) > NEARLY_ALL * len(texts) and (
@@ -199,6 +199,17 @@ def _start_with_ids(texts: list[str]) -> bool:
     if most(word.isdecimal() for word in words):
         return _are_serial_numbers(words, rests)
     return _are_serial_codes(words) or _are_speakers(words, rests)
+
+
+def _start_with_joined_words(texts: list[str], name: str) -> bool:
+    """Whether lines start with distinct names such as `asha_hello`, or `asha-001` and `ravi-001`."""
+    shape = r"[^\W\d]\w*[-_][\w-]+" if name == "text" else r"[^\W\d]\w*_\w+|[a-z]\w*-0\d+"
+    lines = [_LEADING.findall(text)[0] for text in texts]
+    found = [(word, rest) for word, _, rest in lines if rest and re.fullmatch(shape, word[:200])]
+    if len(found) < 2 or len(found) <= NEARLY_ALL * len(lines):
+        return False
+    is_distinct = shapes.distinct_share([word for word, _ in found]) > NEARLY_ALL
+    return is_distinct and not most(reads_on(rest) for _, rest in found)
 
 
 def _are_serial_numbers(words: list[str], rests: list[str]) -> bool:
