@@ -161,7 +161,7 @@ _JOB_FLAGS = """
     --redo-rejected --no-redo-rejected --redo-changed --no-redo-changed --redo-missing
     --no-redo-missing -o --output --keep-codes --no-keep-codes --retries --checks --no-checks
     --circuit-breaker --no-circuit-breaker --asr --max-cer --trust-remote-code
-    --no-trust-remote-code
+    --no-trust-remote-code --columns --spoken-column --segment --lexicon
 """
 FLAGS = {
     "run": _JOB_FLAGS,
