@@ -36,6 +36,10 @@ def test_markup_is_not_spoken(written, spoken):
             "See seven, x zero and a one from two thousand twenty.",
         ),
         ("[1]", "one"),
+        (
+            "Not\n>65 years, pre-\nand post-war",
+            "Not greater than sixty five years, pre- and post-war",
+        ),
     ],
 )
 def test_what_only_looks_like_markup_is_kept(written, spoken):

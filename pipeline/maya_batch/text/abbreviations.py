@@ -13,18 +13,21 @@ _SHORT_WORD = r"(?:[\p{L}&&[\u0900-\u0dff]][\p{M}\u200c\u200d]*+){1,3}"
 _MARKED = regex.compile(
     rf"{WORD_START}(?P<word>{_SHORT_WORD})(?:[॰°]|0(?P<digit>(?=[0-9%]|[-.,:/][0-9]))?)", regex.V1
 )
+_ANUSVARA = regex.compile(r"(?<=(?P<word>[\u0c00-\u0d7f]{1,8}))0(?![0-9%]|[-.,:/][0-9])")
 
 _STREET_NAME = regex.compile(
     r"(?r)(?<!\S)(?P<house>[0-9][0-9A-Z/-]{0,8},? )?(?:[A-Z][\w.]{0,24} ){0,3}"
     r"(?P<last>[A-Z][A-Za-z]{1,24}|[0-9]{1,3}(?:st|nd|rd|th)) "
 )
 _NAME_AFTER = regex.compile(r" ?(\p{Lu}\p{L}*+)")
+_BLOCK, _ANUSVARA_IN_BLOCK = 0x80, 2
 _ALSO_TITLES = ("St", "Dr")
 
 
 def expand_abbreviations(text: str, words: Lexicon) -> str:
     """`text` with its abbreviations written out."""
     if _MARK_TRIGGER.search(text):
+        text = _ANUSVARA.sub(lambda match: _with_anusvara(match, words), text)
         text = _MARKED.sub(lambda match: _with_dot(match, words), text)
     trigger, pattern, expansions = _abbreviations(words)
     if not trigger.search(text):
@@ -34,27 +37,36 @@ def expand_abbreviations(text: str, words: Lexicon) -> str:
     return pattern.sub(lambda match: _expansion(match, expansions), text)
 
 
+def _with_anusvara(match: regex.Match[str], words: Lexicon) -> str:
+    """In Telugu, Kannada and Malayalam, a zero is mostly typed for the anusvara, its twin."""
+    word = match["word"]
+    if word in words.abbreviations or word in words.currency_signs:
+        return match[0]
+    return chr(ord(word[-1]) // _BLOCK * _BLOCK + _ANUSVARA_IN_BLOCK)
+
+
 def _with_dot(match: regex.Match[str], words: Lexicon) -> str:
     """Indic abbreviations end in a small circle, which is often typed as a zero: डॉ०, म0प्र0."""
     word = match["word"]
     takes_number = word in words.currency_signs or word in words.number_abbreviations
-    return f"{word}." if match["digit"] is None or takes_number else match[0]
+    is_mark = match["digit"] is None and word not in words.function_words
+    return f"{word}." if is_mark or takes_number else match[0]
 
 
 @cache
 def _abbreviations(words: Lexicon) -> tuple[re.Pattern[str], regex.Pattern[str], dict[str, str]]:
-    numbered, named, eras = (
+    numbered, named, trailing = (
         words.number_abbreviations,
         words.name_abbreviations,
-        words.era_abbreviations,
+        words.trailing_abbreviations,
     )
-    expansions = words.abbreviations | words.closing_abbreviations | numbered | named | eras
+    expansions = words.abbreviations | words.closing_abbreviations | numbered | named | trailing
     forms = [
         rf"(?P<short>{any_of(words.abbreviations)})(?:\.|(?<=[a-zঃ])(?= ))",
         rf"(?P<short>{any_of(words.closing_abbreviations)}){WORD_END}{ABBREVIATION_DOT}",
         rf"(?P<short>{any_of(numbered)})\.(?= ?[0-9])",
         rf"(?P<short>{any_of(named)})(?:\.|(?<=t)(?= ))(?= ?\p{{Lu}})",
-        rf"(?<=[0-9] ?)(?P<short>{any_of(eras)})"
+        rf"(?<=[0-9] ?)(?P<short>{any_of(trailing)})"
         rf"(?:\.|(?<=\.{LETTER}*+| {LETTER}{{2}}))(?!{LETTER})",
     ]
     pattern = regex.compile(rf"{WORD_START}(?<!{LETTER}\.)(?:{'|'.join(forms)})")

@@ -49,6 +49,8 @@ def _lowered_run(match: regex.Match[str]) -> str:
     if not sure or len(ordinary) < 2 or len(ordinary) * 2 <= len(found):
         return match[0]
     is_sentence = not lexicon("en").function_words.isdisjoint(sure)
+    if not is_sentence and len(found) == 2 and match[0] != match.string:  # such as PAN CARD
+        return match[0]
     text, done, parts = match.string, match.start(), []
     for word in ordinary:
         before = text[max(0, word.start() - 8) : word.start()].rstrip()

@@ -56,6 +56,8 @@ class Links(NamedTuple):
     """As in km/h."""
     feet: str = ""
     """As in 5'10."""
+    wickets: str = ", "
+    """As in the cricket score 245/6."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,6 +114,9 @@ class Lexicon:
     score_cues: Cues
     score_links: Words
     """What may follow a score whose first number is the lower."""
+    cricket_words: Cues
+    named_dates: Words
+    """Dates such as 9/11 that are said as two numbers."""
 
     months: Series
     year_cues_before: Words
@@ -185,8 +190,8 @@ class Lexicon:
     """Those that are abbreviations only before a name."""
     street_abbreviations: dict[str, str] = field(default_factory=dict)
     """Those that are abbreviations only after the name of a street."""
-    era_abbreviations: dict[str, str] = field(default_factory=dict)
-    """Those that are abbreviations only after a year."""
+    trailing_abbreviations: dict[str, str] = field(default_factory=dict)
+    """Those that are abbreviations only after a number."""
     sentence_enders: Words = frozenset()
     """Common last words that are short enough to be taken for initials."""
 
@@ -208,6 +213,14 @@ class Lexicon:
         return self.spelt_units | self.units.keys() | self.unit_spellings.keys()
 
     @cached_property
+    def unit_stems(self) -> tuple[str, ...]:
+        """How the names of units begin, whatever their ending. Units of time are left out."""
+        times = {self.units[unit] for unit in ("sec", "min", "hr", "d", "wk", "mo", "yr")}
+        names = {*self.units.values(), *self.lengths.values()} - times
+        forms = names | {self.singular.get(name, name) for name in names}
+        return tuple(_LAST_SIGN.sub("", form) for form in forms)
+
+    @cached_property
     def month_words(self) -> Words:
         """The months' names in this language and in English, in lower case."""
         return _word_set(" ".join(self.months + lexicon("en").months).lower())
@@ -219,6 +232,7 @@ def _word_set(text: str) -> Words:
 
 
 _NO_NUKTAS = str.maketrans("", "", "\u093c\u0a3c")  # Hindi and Punjabi are often typed without
+_LAST_SIGN = regex.compile(r"(?<=...)(?:\p{M}|లు)$")
 _LOCALE_FILES = {"en-IN": ["en"], "en-GB": ["en", "en-GB"], "en-US": ["en", "en-GB", "en-US"]}
 _READERS: dict[object, Callable[[Any], object]] = {
     Words: _word_set,

@@ -6,7 +6,8 @@ from maya_batch.text.lexicon import Lexicon, lexicon, prose_words
 from maya_batch.text.patterns import LETTER
 
 _BROKEN_WORD = regex.compile(
-    rf"(?<=(?P<head>{LETTER}{{1,32}}))(?P<hyphen>[-‐\xad])\n(?=(?P<next>{LETTER}))"
+    rf"(?<=(?P<head>{LETTER}{{1,32}}))(?P<hyphen>[-‐\xad])\n"
+    rf"(?!(?:and|or) )(?=(?P<next>{LETTER}))"
 )
 _OPEN_END = r"""(?<=[\p{L}\p{M}\p{N}%][*"”’')]{0,4})"""
 _BLOCK_END = regex.compile(rf"{_OPEN_END} *+\n *+\n\s*+(?=\S)")

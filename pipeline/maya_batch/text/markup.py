@@ -40,7 +40,7 @@ _EMPHASIS = regex.compile(
 _TYPED_DASH = re.compile(r"(?<=[^\s-])-{2,4}+(?!-)|(?<= )-{2,3}(?= )")
 
 _DRAWN_LINE = re.compile(r"(?:[-=_*~] ?){3,}+|[-|: ]*\|[-|: ]*+|```[\w+-]*+")
-_QUOTE = re.compile(r"(?:> ?)++(?![=<])")
+_QUOTE = re.compile(r"(?:> ?)++(?![=<]|(?<=>)\d)")
 _QUANTITY = regex.compile(r"[-\p{Sc}]?\d")
 _HEADING = re.compile(r"#{2,6}+|# (?!of |\d++(?!\.))")
 _LATER_HEADING = re.compile(r" #{2,6}+(?: |$)")
@@ -110,7 +110,7 @@ def _plain_line(line: str, *, is_first: bool, is_numbered_list: bool) -> str:
 
 @cache
 def _citations(words: Lexicon) -> regex.Pattern[str]:
-    numbers = r"(?:\^|note |nb )?(?!0\])\d{1,3}(?: ?[,–-] ?\d{1,3}){0,20}"
+    numbers = r"(?:\^|note |nb )?(?!0)\d{1,3}(?: ?[,–-] ?(?!0)\d{1,3}){0,20}"
     mark = rf"\[(?:{numbers}|\^\w{{1,32}}|(?i:{any_of(words.citation_marks)})|(?<=[.,\]]\[)[a-z])\]"
     return regex.compile(rf"{mark}(?:(?:[,–-] ?| )?{mark})*+")
 

@@ -76,6 +76,8 @@ def _is_numbered(match: regex.Match[str], before: list[str], words: Lexicon) -> 
         return True
     if before[0].lower() not in words.numbered_things:
         return False
+    if (before[0], match["numeral"]) == ("Schedule", "X"):  # schedules of drugs have letters
+        return False
     if match["numeral"] != "I" or match["more"]:
         return True
     if before[0].islower() or before[0].isupper():  # only where no verb can follow

@@ -29,6 +29,7 @@ _RARE_SIGN = regex.compile(
 _RATE = regex.compile(
     rf"(?<![\w/])(?P<unit>{LETTER}{{2,16}}+)(?=/{LETTER}){PER}(?![\w/])",
 )
+_COMPARISONS = {"≤": "≤", "<=": "≤", "≥": "≥", ">=": "≥"}
 _COMPOUNDS = {"≤": "<=", "≥": ">=", "±": "+−"}
 
 
@@ -63,6 +64,8 @@ def _operator(match: regex.Match[str], words: Lexicon) -> str:
 
 
 def _sign(sign: str, words: Lexicon) -> str:
+    if name := words.rare_signs.get(_COMPARISONS.get(sign, "")):
+        return name
     if sign in words.currency_signs:
         return words.currencies[words.currency_signs[sign]][0]
     return " ".join(

@@ -202,7 +202,7 @@ def _start_with_ids(texts: list[str]) -> bool:
 
 
 def _start_with_joined_words(texts: list[str], name: str) -> bool:
-    """Whether lines start with distinct names such as `asha_hello`, or `asha-001` and `ravi-001`."""
+    """Whether lines start with distinct names, such as `asha_hello` or `ravi-001`."""
     shape = r"[^\W\d]\w*[-_][\w-]+" if name == "text" else r"[^\W\d]\w*_\w+|[a-z]\w*-0\d+"
     lines = [_LEADING.findall(text)[0] for text in texts]
     found = [(word, rest) for word, _, rest in lines if rest and re.fullmatch(shape, word[:200])]

@@ -33,8 +33,8 @@ class _CompiledRules:
             *dates.rules(words),
             *years.rules(words),
             *units.rules(words),
-            *plain.marked_rules(words),
             *scores.rules(words),
+            *plain.marked_rules(words),
             *identifiers.rules(words),
             *plain.rules(words),
         ]

@@ -12,6 +12,7 @@ FAR_WORDS = 8
 _NEAR_CHARACTERS = 64
 _STOPS = tuple(".!?।॥")
 _PUNCTUATION = ".!?।॥,;:()'‘’-–—"
+_DURATION_LEADS = ("for", "after", "every", "within", "wait", "rest")
 _CLAUSE_END = re.compile(r"[,;](?![0-9])|[.!?](?= |$)|[।॥]")
 _GLUED_COMMA = re.compile(r",(?![0-9 ])")
 _ENGLISH_PLURAL = re.compile(r" (?:([a-z]++) )??([a-z]{2,}[^siu\W]s)(?![\w'’-])")
@@ -62,6 +63,13 @@ def seems_counted(match: Match, words: Lexicon) -> bool:
     plural = _ENGLISH_PLURAL.match(match.string, match.end())
     is_plural = plural and plural[2] not in lexicon("en").function_words
     return bool(is_plural or words.count_nouns.ends(after) or later in words.count_nouns)
+
+
+def is_duration(match: Match, words: Lexicon) -> bool:
+    """Tell "hold it for 30s" from "in her 30s" and "for 80s music"."""
+    after = word_after(match)
+    is_last = not after or (after in words.function_words and after != "of")
+    return len(match[0]) <= len("120s") and is_last and word_before(match, words) in _DURATION_LEADS
 
 
 def has_identifier_cue(match: Match, words: Lexicon) -> bool:

@@ -31,6 +31,7 @@ def rules(words: Lexicon) -> list[Rule]:
             _date,
         ),
         (rf"{short_date}{NUMBER_ENDS}", _day_and_month),
+        (rf"(?<=\b[Oo]n ){day}/{month}{alone}(?! of\b| an?\b)", _dated_day_and_month),
         (rf"(?=0|..-0)(?P<day>[0-9]{{2}})-(?P<month>[0-9]{{2}}){alone}", _dashed_day_and_month),
         (rf"(?P<month>0[1-9]|1[0-2])[-/](?P<year>(?:19|20)[0-9]{{2}}){alone}", _month_and_year),
     ]
@@ -55,6 +56,12 @@ def _date(match: Match, words: Lexicon) -> str | None:
 def _day_and_month(match: Match, words: Lexicon) -> str | None:
     date = _possible_date(match, _LEAP_YEAR, words)
     return attach(_in_words(date, "", words), match["suffix"], words) if date else None
+
+
+def _dated_day_and_month(match: Match, words: Lexicon) -> str | None:
+    """Say the date in "on 3/15"."""
+    is_other = is_counted(match, words) or match[0] in (*words.named_dates, "24/7")
+    return None if is_other else _day_and_month(match, words)
 
 
 def _dashed_day_and_month(match: Match, words: Lexicon) -> str | None:

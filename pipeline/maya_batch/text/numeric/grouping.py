@@ -18,6 +18,7 @@ _GROUPS = regex.compile(
     r"(?<![A-Za-z0-9+]|[0-9)] |[0-9][-.,:/])(?P<first>[1-9][0-9]{0,2})(?: [0-9]{3}){1,2}"
     r"(?![0-9A-Za-z]| [0-9]|[-/:,][0-9]|-\p{L})"
 )
+_LIST_GOES_ON = re.compile(",? (?:and|or) [0-9]{1,3}(?! ?[0-9])")
 _NAME_BEFORE = regex.compile(r"(?r)(?:[^.!?] \p{Lu}\p{Ll}*+|\p{Lu}{2}) ")
 
 
@@ -31,7 +32,8 @@ def join_thousands(text: str, words: Lexicon) -> str:
 def _joined(match: Match, words: Lexicon) -> str:
     before = word_before(match, words)
     labels = (words.numbered_things, words.label_words, words.month_words)
-    if any(before in each for each in labels):
+    is_labelled = any(before in each or before.removesuffix("s") in each for each in labels)
+    if is_labelled or _is_list(match, words):
         is_one_number = False
     elif before in words.currency_signs or before.upper() in words.currency_signs:
         is_one_number = True
@@ -43,3 +45,14 @@ def _joined(match: Match, words: Lexicon) -> str:
             is_named or has_identifier_cue(match, words)
         )
     return match[0].replace(" ", ",") if is_one_number else match[0]
+
+
+def _is_list(match: Match, words: Lexicon) -> bool:
+    """Whether the groups are like "100 200 300" or "98 102 110 and 95"."""
+    groups = [int(group) for group in match[0].split()]
+    rises = (
+        len(groups) > 2 and groups[0] > 9 and groups == sorted(groups) and groups[2] < 4 * groups[0]
+    )
+    return bool(_LIST_GOES_ON.match(match.string, match.end())) or (
+        rises and not is_counted(match, words)
+    )

@@ -171,6 +171,8 @@ def _has_cue(match: Match, words: Lexicon) -> bool:
     is_direct = before in _COPULAS or before in words.identifier_cues - words.label_words
     if is_direct:
         return True
+    if before not in words.label_words and match[0].endswith("000"):  # खाते में 5000 जमा हुए
+        return False
     return not is_counted(match, words) and (
         before in words.label_words or not seems_counted(match, words)
     )
@@ -190,6 +192,9 @@ def _is_long_count(match: Match, words: Lexicon) -> bool:
     digits = match["digits"]
     if len(digits) >= _PHONE_DIGITS:
         return digits.endswith("0000000") or is_counted(match, words)
+    before = words_before(match, words, 2)
+    if not words.count_cues.isdisjoint(before) or " ".join(before[::-1]) in words.count_phrases:
+        return True
     return digits.endswith("000") or seems_counted(match, words)
 
 

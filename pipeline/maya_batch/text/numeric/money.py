@@ -15,7 +15,7 @@ def sign_pattern(words: Lexicon) -> str:
 def rules(words: Lexicon) -> list[Rule]:
     """The rules for money: a range, a sign in front, and a sign behind."""
     sign, amount = sign_pattern(words), f"(?P<amount>{NUMBER})"
-    short = rf"{any_of(words.short_scales)}(?![0-9]|-{LETTER})"
+    short = rf"{any_of(words.short_scales)}(?![0-9]|-{LETTER}|(?<= .)/)"
     long = f"(?i:{any_of(words.scales)})"
     inflected = rf"(?P<inflected>{any_of(words.scale_stems)}{LETTER}++)"
     scale = (  # 3 lakh, 3 lakh crore, or 3 lakh 50 thousand
@@ -66,7 +66,7 @@ def _money(match: Match, words: Lexicon) -> str | None:
 
 def _scaled(amount: str, scales: list[str], words: Lexicon) -> str:
     if not scales:
-        return decimal(amount, words)
+        return rewrite(decimal(amount, words), words.before_noun)
     spoken = []
     for written in [f"{amount} {scales[0]}", *scales[1:]]:
         count, _, scale = written.rpartition(" ")

@@ -6,12 +6,19 @@ import regex
 
 from maya_batch.text.lexicon import Lexicon
 from maya_batch.text.number_words import attach, cardinal, follow, singular
-from maya_batch.text.numeric.context import FAR_WORDS, is_counted, words_after, words_before
+from maya_batch.text.numeric.context import (
+    FAR_WORDS,
+    is_counted,
+    word_after,
+    words_after,
+    words_before,
+)
 from maya_batch.text.numeric.rule import DASH, Match, Needs, Rule, suffix_pattern
 from maya_batch.text.patterns import ABBREVIATION_DOT, LETTER, WORD_END, any_of
 
 _DAY_PART_STARTS = (4, 12, 16, 20)
 _CLOCK = regex.compile(r"[0-9]{1,2}(?:[.:][0-5][0-9])?(?!\.?[0-9])")
+_MINUTE_STEM = 4
 _LONGEST_PARTICLE = 3  # as in "सुबह के 6.45" and "सुबह ठीक 6.45"
 
 
@@ -21,7 +28,8 @@ def rules(words: Lexicon) -> list[Rule]:
     minute, second = "(?P<minute>[0-5][0-9])", "(?::(?P<second>[0-5][0-9]))?"
     half = rf" ?(?P<half>[AaPp])(?:[Mm]{WORD_END}(?![0-9])|\. ?[Mm]{WORD_END}{ABBREVIATION_DOT})"
     oclock = rf" ?(?P<oclock>{any_of(words.oclock_words)}{LETTER}*+)"
-    ending = rf"(?:{oclock})?{suffix_pattern(words)}"
+    minutes = any_of([] if words.lang == "en" else [words.clock.split()[-1][:_MINUTE_STEM]])
+    ending = rf"(?:{oclock}|(?<=[.:]..) (?P<minutes>{minutes}{LETTER}*+))?{suffix_pattern(words)}"
     military = rf"(?<=[0-9]{{2}}[:.][0-9]{{2}}) ?(?:hrs|hours){WORD_END}"
     to = rf"(?: ?{DASH} ?|{any_of([words.links.range])})"
     marked_end = (
@@ -53,7 +61,8 @@ def _dotted_time(match: Match, words: Lexicon) -> str | None:
     elif match["military"] or match["ranged"] is not None:
         is_time = True
     else:
-        is_time = not is_counted(match, words) and _has_time_cue(match, words)
+        is_amount = is_counted(match, words) or word_after(match).startswith(words.unit_stems)
+        is_time = not is_amount and _has_time_cue(match, words)
     return _time(match, words) if is_time else None
 
 
@@ -80,6 +89,8 @@ def _time(match: Match, words: Lexicon) -> str:
         spoken = _english_clock(hour, minute, half, words)
     else:
         spoken = _indian_clock(hour, minute, parts["oclock"], words)
+    if minute and parts["minutes"]:  # the writer's own word for minutes, with its ending
+        spoken = f"{spoken.rpartition(' ')[0]} {parts['minutes']}"
     if second := int(parts.get("second") or 0):
         pattern = singular(words.seconds, words) if second == 1 else words.seconds
         spoken += " " + pattern.format(cardinal(second, words))

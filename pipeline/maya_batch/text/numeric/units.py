@@ -4,7 +4,7 @@ import regex
 
 from maya_batch.text.lexicon import Lexicon, lexicon, rewrite
 from maya_batch.text.number_words import NUMBER, attach, decimal, singular, spell, with_noun
-from maya_batch.text.numeric.context import seems_counted, word_after
+from maya_batch.text.numeric.context import is_duration, seems_counted, word_after
 from maya_batch.text.numeric.rule import Match, Needs, Rule, suffix_pattern
 from maya_batch.text.patterns import ABBREVIATION_DOT, LETTER, WORD_END, any_of
 
@@ -121,7 +121,7 @@ def _is_surely_a_unit(match: Match, words: Lexicon) -> bool:
     if is_decimal or (unit == "st" and _BEFORE_POUNDS.match(text, match.end())):
         return True
     if is_glued and unit not in ("t", "ac"):
-        return False
+        return unit == "s" and is_duration(match, words)
     is_ordinal = unit == "st" and match["amount"].endswith("1")
     is_last = not (after.isascii() and after.isalpha()) or after in lexicon("en").function_words
     return unit == "s" or (is_last and not is_ordinal)

@@ -5,6 +5,7 @@ from maya_batch.text.number_words import attach, cardinal, spell, year
 from maya_batch.text.numeric.context import (
     has_identifier_cue,
     is_counted,
+    is_duration,
     is_measured,
     seems_counted,
     word_after,
@@ -43,8 +44,10 @@ def rules(words: Lexicon) -> list[Rule]:
     ]
 
 
-def _decade(match: Match, _: Lexicon) -> str:
+def _decade(match: Match, words: Lexicon) -> str | None:
     """Say a decade such as 1990s. The ending is English, so the number is too."""
+    if is_duration(match, words):
+        return None
     english = lexicon("en")
     spoken = year(int(match["decade"]), english).replace("hundred ", "")
     if match["decade"] in ("100", "1000"):
