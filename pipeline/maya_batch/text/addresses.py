@@ -25,7 +25,7 @@ _FILE = (
 _PATH = r"(?::[0-9]{1,5})?(?:[/?](?:[A-Za-z0-9_.~/?#=&%+:@-]{0,2000}[A-Za-z0-9_])|/)?/?"
 _ADDRESS = regex.compile(
     rf"(?<![A-Za-z0-9])(?:(?i:https?|ftp)://(?P<address>{_HOST}{_PATH})"
-    rf"|(?P<address>[A-Za-z0-9][A-Za-z0-9._+-]{{0,63}}+@(?![0-9]++(?![A-Za-z])){_HOST}"
+    rf"|(?P<address>[A-Za-z0-9][A-Za-z0-9._+&-]{{0,63}}+@(?![0-9]++(?![A-Za-z])){_HOST}"
     rf"(?:(?=/){_PATH})?"
     rf"|(?:(?i:www)\.{_HOST}|{_HOST}\.(?:{_DOMAINS})(?![A-Za-z0-9])){_PATH}))"
     rf"|(?P<address>{_FILE})"

@@ -12,7 +12,7 @@ _INLINE = (
     "source span strike strong sub sup tt u v var wbr"
 )
 _BREAKING_NAMES, _INLINE_NAMES = frozenset(_BREAKING.split()), frozenset(_INLINE.split())
-_TAG = re.compile(r"<(/?)([A-Za-z][A-Za-z0-9-]*)((?:[\s./][^<>]*)?)>")
+_TAG = re.compile(r"<(/?)([A-Za-z][A-Za-z0-9-]*)((?:[\s./=][^<>]*)?)>")
 _FLAGS = re.compile(r"(\.\S*)?\s*(open|hidden)?\s*")
 
 
@@ -24,7 +24,7 @@ def without_tags(text: str, between_blocks: str = " ") -> str:
 
 def _replacement(tag: re.Match[str], closed: set[str], between_blocks: str) -> str:
     name, rest = tag[2].lower(), tag[3]
-    is_sure = name in closed or "=" in rest or rest.endswith("/")
+    is_sure = name in closed or "=" in rest[1:] or rest.endswith("/")
     is_bare = name in ("v", "lang") or _FLAGS.fullmatch(rest)
     if name in _BREAKING_NAMES and (is_sure or is_bare):
         return " " if name == "br" else between_blocks

@@ -18,7 +18,7 @@ _MORE_DIGITS = re.compile("[0-9]++[^0-9]{1,16}+[0-9]")
 _REACH = 256  # without an end, `regex` scans the whole text for a rule's fixed words each time
 _OPENS_WITH_WORD = regex.compile(rf"^-?(?={LETTER})|^(?=\[)")
 _ENDS_WITH_WORD = regex.compile(rf"(?r)(?<={LETTER})-?$|(?<=[.,?!\]])$")
-_MINUS = regex.compile(r"(?r)(?<![^ (:=])[-–]$")
+_MINUS = regex.compile(r"(?r)(?<![^ (:=?!])[-–]$")
 
 
 class _CompiledRules:

@@ -39,6 +39,7 @@ def marked_rules(words: Lexicon) -> list[Rule]:
     plate = rf"{plate_lead(words)}[0-9]{{1,2}}[A-Z]?[ -]?[A-Z]{{1,3}}[ -]?[0-9]{{4}}(?!\w)"
     return [
         Rule(version + _DOTTED, _dotted, Needs.MORE_DIGITS),
+        Rule(r"40[13](?:\([kb]\)|(?<=1)[kK]|(?<=3)b)(?![\w(])", _savings_plan, Needs.TAIL),
         Rule(plate, lambda match, words: spell(match[0], words), Needs.LEAD),
         Rule(
             rf"(?P<digits>[0-9]{{3,6}}){NUMBER_ENDS}(?![A-Za-z%°]){suffix_pattern(words)}", _ending
@@ -84,6 +85,13 @@ def _dotted(match: Match, words: Lexicon) -> str:
         for part in parts
     )
     return f"{spell('V', words)} {spoken}" if match[0][0].isalpha() else spoken
+
+
+def _savings_plan(match: Match, words: Lexicon) -> str | None:
+    """Say the names of America's 401(k) and 403(b) plans. "401k views" is a count."""
+    if words.lang != "en" or (not match[0].endswith(")") and is_counted(match, words)):
+        return None
+    return f"four oh {spell(match[0][2:], words, ' ')}"
 
 
 def _spelt(match: Match, words: Lexicon) -> str:

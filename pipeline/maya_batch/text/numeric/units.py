@@ -4,7 +4,7 @@ import regex
 
 from maya_batch.text.lexicon import Lexicon, lexicon, rewrite
 from maya_batch.text.number_words import NUMBER, attach, decimal, singular, spell, with_noun
-from maya_batch.text.numeric.context import is_duration, seems_counted, word_after
+from maya_batch.text.numeric.context import is_duration, seems_counted, word_after, word_before
 from maya_batch.text.numeric.rule import Match, Needs, Rule, suffix_pattern
 from maya_batch.text.patterns import ABBREVIATION_DOT, LETTER, WORD_END, any_of
 
@@ -15,6 +15,8 @@ PER = rf"(?:/(?P<per>{_PER_WORD})){{0,3}}"
 _PER_PARTS = regex.compile(
     rf"(?P<amount>{NUMBER})? ?(?P<sq>sq\.? ?)?(?P<unit>.+?)\^?(?P<power>[23])?"
 )
+_ARTICLE = regex.compile(r"(?r)(?:(?<!\S)an?|(?:^|[.!?] )An?) ")
+_OPEN_QUOTE = regex.compile(r"(?r)(?<!\w)['‘](?:[^'‘’]|\w['’]\w){0,200}")
 _HOUR = ("h", "hr")
 _LENGTH = "(?:[kcm]?m|ft|in|yd|mi)"
 _AFTER_FEET = regex.compile(r"(?r)[0-9] ?(?:ft\.?|feet|foot) ")
@@ -29,6 +31,7 @@ def rules(words: Lexicon) -> list[Rule]:
     angle = r"(?P<amount>[0-9]{1,3})° ?(?P<min>[0-9]{1,2}(?:\.[0-9]++)?)['’′]"
     return [
         Rule(rf"{angle}(?: ?(?P<sec>[0-9]{{1,2}}(?:\.[0-9]++)?)″?)?", _angle, Needs.MORE_DIGITS),
+        Rule(rf"{amount}(?P<mark>['’′])(?! ?[0-9]|{LETTER})", _feet, Needs.TAIL),
         Rule(rf"{amount}(?P<scale>[KMBm])(?![\w-])", _scaled_count, Needs.TAIL),
         Rule(rf"{amount}{scale}{unit_pattern(words)}{PER}{suffix}", _measurement),
         Rule(rf"{amount}(?=/{LETTER}{{2}}){PER}(?![-/0-9])", _rate, Needs.TAIL),
@@ -95,7 +98,7 @@ def _measurement(match: Match, words: Lexicon) -> str | None:
     if match["unit"] in words.doubtful_units and not _is_surely_a_unit(match, words):
         return None
     name = say_unit(match, words)
-    if match["gap"] == "-" and _ADJECTIVE.match(match.string, match.end()):  # a 5-km run
+    if _is_adjective(match, words, is_hyphenated=match["gap"] == "-"):
         name = singular(name, words)
     if match["scale"]:
         count = with_noun(match["amount"], match["scale"], words)
@@ -103,6 +106,26 @@ def _measurement(match: Match, words: Lexicon) -> str | None:
     else:
         spoken = with_noun(match["amount"], name, words)
     return attach(spoken + say_per(match, words), match["suffix"], words)
+
+
+def _is_adjective(match: Match, words: Lexicon, *, is_hyphenated: bool = False) -> bool:
+    """Whether the measure describes the next word, as in "the 5-km run" or "a 5 kg bag"."""
+    if not _ADJECTIVE.match(match.string, match.end()):
+        return False
+    has_article = bool(_ARTICLE.match(match.string, 0, match.start()))
+    return is_hyphenated or (has_article and word_after(match) not in words.function_words)
+
+
+def _feet(match: Match, words: Lexicon) -> str | None:
+    """Say 6′ or "a 20' container". Elsewhere an apostrophe may close a quotation."""
+    if match["mark"] != "′" and _OPEN_QUOTE.match(match.string, 0, match.start()):
+        return None
+    is_adjective = _is_adjective(match, words)
+    is_size = word_after(match) in words.dimension_words or word_before(match, words) == "by"
+    if not (is_adjective or is_size or match["mark"] == "′"):
+        return None
+    name = _unit_name("ft", None, words)
+    return with_noun(match["amount"], singular(name, words) if is_adjective else name, words)
 
 
 def _is_surely_a_unit(match: Match, words: Lexicon) -> bool:

@@ -29,6 +29,7 @@ def rules(words: Lexicon) -> list[Rule]:
             rf"s{WORD_END}",
             _decade,
         ),
+        Rule(rf"['‘’]0(?P<year>[1-9]){NUMBER_ENDS}(?![\w'’-])", _short_year, Needs.LEAD),
         Rule(
             rf"(?P<first>{YEAR})[-–/](?P<last>[0-9]{{2}}){NUMBER_ENDS}(?!-[0-9]){suffix}",
             _span,
@@ -53,6 +54,11 @@ def _decade(match: Match, words: Lexicon) -> str | None:
     if match["decade"] in ("100", "1000"):
         spoken = spoken.removeprefix("one ")
     return attach(spoken, "s", english)
+
+
+def _short_year(match: Match, words: Lexicon) -> str | None:
+    """Say the year in "the class of '09"."""
+    return f"oh {cardinal(int(match['year']), words)}" if words.lang == "en" else None
 
 
 def _span(match: Match, words: Lexicon) -> str | None:
