@@ -15,7 +15,8 @@ _ENDS = (
 _CANDIDATE = regex.compile(
     rf"(?<!{LETTER}|[0-9&@/]|[A-Z]\.)(?:WW(?P<war>II?|[12])(?!\w)"
     rf"|(?P<numeral>{_NUMERAL})(?P<ordinal>th|st|nd|rd)?{_ENDS}"
-    rf"(?:(?P<link>[-–]|, | to | and | & )(?!I\b)(?P<more>{_NUMERAL}){_ENDS}){{0,12}})"
+    rf"(?:(?P<link>[-–]|, (?!IV [a-z]{{4}})| to | and | & )(?!I\b)"  # not "stage III, IV fluids"
+    rf"(?P<more>{_NUMERAL}){_ENDS}){{0,12}})"
 )
 _LIST_MARK = re.compile(r"(?<!\S)\((?=[ivx])(x{0,2}(?:ix|iv|v?i{0,3}))\)")
 _UNMISTAKABLE = re.compile("(?!IV$|VI$|XX$|XXX$)[IVX]{2,}")
