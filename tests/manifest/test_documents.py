@@ -134,7 +134,8 @@ def test_markdown_is_spoken_without_its_marks(save):
     rows, bad = read(save(MARKDOWN, "ferry.md"), warnings)
     assert ([(row.line, row.text) for row in rows], bad) == (SPOKEN, [])
     assert all(row.in_document for row in rows)
-    for warning, kind in zip(warnings, ["front matter", "images", "code", "HTML"], strict=True):
+    kinds = ["front matter", "images", "struck-out", "code", "HTML"]
+    for warning, kind in zip(warnings, kinds, strict=True):
         assert kind in warning
 
 
@@ -144,6 +145,11 @@ def test_long_markdown_is_read_in_batches(save, monkeypatch, size):
     content = MARKDOWN.replace("[the notice][n]", "the notice")
     rows, bad = read(save(content, "ferry.md"))
     assert ([(row.line, row.text) for row in rows], bad) == (SPOKEN, [])
+
+
+def test_markdown_keeps_the_numbers_that_look_like_its_marks(save):
+    path = save("It is 2*3*4, or `5*6`.\n\n1947. It was hot.\n\nSo:\n\n1. Rest.\n", "a.md")
+    assert texts(path) == ["It is 2*3*4, or 5*6.", "1947. It was hot.", "So:", "Rest."]
 
 
 def test_a_rule_at_the_top_is_not_front_matter(save):

@@ -347,3 +347,35 @@ def test_ids_made_of_names_are_refused_with_the_columns_to_give(tmp_path, name, 
     rows = planned_rows(path, "--columns", offered_columns(path))
 
     assert [row["text"] for row in rows] == TEXTS
+
+
+@pytest.mark.parametrize("line", ["b|हाँ | वह कल आएगा।", "b|Home | About us and our work."])
+def test_a_pipe_inside_a_text_loses_no_words(save, line):
+    rows, bad = read(save(lines_of("a{n}|{text}") + f"{line}\nc|Dr. Rao|Doctor Rao\n"))
+    assert ([row.text for row in rows], [row.line for row in bad]) == ([*TEXTS, "Doctor Rao"], [4])
+
+
+@pytest.mark.parametrize(
+    ("name", "starts", "columns"),
+    [
+        ("text", range(1029, 1900, 28), "id,text"),
+        ("text", [101, 205, 340], "id,text"),
+        ("list.txt", range(10290, 19000, 280), "id,text"),
+        ("list.txt", [n * 7919 % 90000 + 10000 for n in range(30)], "id,text"),
+        ("list.txt", [f"0 {41659 - n}" for n in range(3)], "-,id,text"),
+    ],
+)
+def test_plain_numbers_in_no_series_are_not_spoken(save, name, starts, columns):
+    path = save("".join(f"{start} we went home early\n" for start in starts), name)
+    assert offered_columns(path)
+    assert {row["text"] for row in planned_rows(path, "--columns", columns)} == {
+        "we went home early"
+    }
+
+
+@pytest.mark.parametrize(
+    "template", ["00000{n}\t{text}\n\tdh ax f eh r iy", "Speaker {n}  0:0{n}\n{text}\n"]
+)
+def test_texts_between_lines_of_phonemes_or_times_are_refused(save, template):
+    with pytest.raises(InputError, match="--source-format text"):
+        read(save(lines_of(template)))

@@ -53,6 +53,8 @@ def test_spoken_changes_the_label_and_say_only_the_model(script, lexicon):
         (["§,section,,"], "en", "See §5.", "See section five."),
         (["C++,see plus plus,,"], "en", "C++ or C", "see plus plus or C"),
         (["viz.,namely,,"], "en", "One, viz. this, viz.", "One, namely this, namely."),
+        (["Inc.,Ink,,", "Dr.,doc,,"], "en", "Inc. They met Dr. Rao", "Ink. They met doc Rao"),
+        (["3M,three em,,"], "en", "3M made $3M.", "three em made three million dollars."),
         (["5,a few,,"], "en", "5 or 5.5 or 5th", "a few or five point five or fifth"),
         (["WW,war 2,,"], "en", "After WW ended.", "After war two ended."),
         (["AIIMS,AIIMS,,"], "en", "At AIIMS with PRIYA.", "At AIIMS with Priya."),
@@ -85,6 +87,17 @@ def test_whole_words_and_phrases_are_matched(script, lexicon, entries, lang, typ
 def test_say_follows_the_words_through_the_normaliser(script, lexicon, entry, typed, spoken, model):
     row = script(typed, lexicon=lexicon(entry))
     assert (row.spoken_text, row.model_text) == (spoken, model)
+
+
+def test_say_does_not_reach_the_same_words_typed_otherwise(script, lexicon):
+    entries = lexicon("Reading,,Redding,", "St.,saint,sint,")
+    row = script("I like reading a saint in READING, at St. Anne's.", lexicon=entries)
+    assert row.model_text == "I like reading a saint in Redding, at sint Anne's."
+
+
+def test_a_column_of_notes_is_no_typo_for_one_that_is_there(script, tmp_path):
+    (path := tmp_path / "words.csv").write_text("written,spoken,say,day,spoken_by\nIV,drip,,1,me\n")
+    assert script("An IV.", lexicon=path).spoken_text == "An drip."
 
 
 def test_a_say_that_finds_no_place_is_reported(tmp_path, lexicon):

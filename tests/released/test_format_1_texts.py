@@ -18,6 +18,7 @@ from maya_batch.corpus.layout import CorpusLayout
 from maya_batch.corpus.reader import open_corpus
 from maya_batch.corpus.state import save_state
 from maya_batch.corpus.verify import verify
+from maya_batch.errors import InputError
 from tests.support.runs import by_id, invoke, make, write_rows
 
 TYPED = ["लड़का ₹5,000 लेकर ज़रूर आएगा।", "राज ने यह राज़ 12 दिन छिपाया।"]
@@ -106,3 +107,25 @@ def test_markdown_that_was_read_a_row_a_line_grows_that_way(tmp_path):
     save_state(CorpusLayout(out), replace(open_corpus(out).state, format=1))
     notes.write_text(notes.read_text() + "And a third line.\n")
     assert make(notes, out).made.rows == 1
+
+
+def test_a_list_that_is_now_refused_names_the_flag_that_keeps_its_rows(tmp_path):
+    (rows := tmp_path / "list.txt").write_text("a1|Namaste dost kaise ho|नमस्ते दोस्त कैसे हो\n")
+    out = make(rows, tmp_path / "corpus", source_format="ljspeech").output
+    save_state(CorpusLayout(out), replace(open_corpus(out).state, format=1))
+    rows.write_text(rows.read_text() + "a2|Aaj mausam achha hai ji|आज मौसम अच्छा है जी\n")
+    with pytest.raises(InputError, match="An earlier version began this corpus"):
+        make(rows, out)
+    assert make(rows, out, source_format="ljspeech").made.rows == 1
+
+
+def test_parts_that_two_versions_read_otherwise_are_told_how_to_go_on(tmp_path):
+    def part(number, lang, folder):
+        (rows := tmp_path / "r.csv").write_text(f"id,lang,text\na,en,A cat.\nb,{lang},2 dogs.\n")
+        return make(rows, tmp_path / folder, shard_size=1, part=f"{number}/2").output
+
+    older = part(1, "en", "older")  # format 1 took en-US for en
+    save_state(CorpusLayout(older), replace(open_corpus(older).state, format=1))
+    result = invoke("merge", part(2, "en-US", "newer"), older, "-o", tmp_path / "both")
+    assert result.exit_code == 2
+    assert f"Make the remaining parts in copies of {older}." in result.stderr

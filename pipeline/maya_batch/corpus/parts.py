@@ -70,6 +70,13 @@ def _are_parts(one: Corpus, other: Corpus) -> bool:
     same_source = one.state.plan.source and one.state.plan.source == other.state.plan.source
     overlap = set(_digests(one)) & set(_digests(other))
     if (same_source or overlap) and (one.unfinished() or other.unfinished()):
+        if one.state.format != other.state.format and not differences:
+            older, newer = sorted((one, other), key=lambda corpus: corpus.state.format)
+            raise InputError(
+                f"{older.root} and {newer.root} are parts of one job that do not agree on its "
+                "rows: the first was planned by an earlier version, which read some otherwise, or "
+                f"from another manifest. Make the remaining parts in copies of {older.root}."
+            )
         raise InputError(
             f"{one.root} and {other.root} are parts of one job that do not agree on its shards "
             f"({'; '.join(differences) or 'their manifests differ'}). Make every part from the "

@@ -30,7 +30,8 @@ _LINE_READERS = {
     "ljspeech": pipe_lists.ljspeech_rows,
     "seed-tts": pipe_lists.seed_tts_rows,
     # These have no --source-format. They are only ever detected.
-    "id|text": pipe_lists.checked_ljspeech_rows,
+    "id|text": pipe_lists.id_text_rows,
+    "id|text|spoken text": pipe_lists.checked_ljspeech_rows,
     "id|speaker|text": pipe_lists.piper_rows,
     "path|text|speaker number": pipe_lists.speaker_number_rows,
     "id<TAB>text": id_lines.id_tab_rows,

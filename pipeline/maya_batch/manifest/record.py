@@ -27,8 +27,15 @@ class Record(NamedTuple):
     """Whether this is a paragraph, which `--segment` may join to its neighbours."""
 
 
+class UnsureLayoutError(InputError):
+    """A file's lines seem to hold more than their text, in no layout that it surely has."""
+
+
 class SourceError(Exception):
     """The source cannot be read any further. The message gives the cause and the fix."""
+
+    kind: type[InputError] = InputError
+    """What `for_source` makes of it."""
 
     def __init__(self, problem: str, line: int | None = None, file: str | None = None) -> None:
         super().__init__(problem)
@@ -41,7 +48,7 @@ class SourceError(Exception):
 
     def for_source(self, source: str) -> InputError:
         """The error for the user."""
-        return InputError(f"{place(source, self.line, self.file)}: {self}")
+        return self.kind(f"{place(source, self.line, self.file)}: {self}")
 
 
 def place(source: str, line: int | None = None, file: str | None = None) -> str:

@@ -77,12 +77,17 @@ def _rows(text: str) -> Iterator[Record | BadRow]:
 def _entry(cells: dict[str, Any]) -> Entry:
     """A row's entry. Raises `ValueError` with the cause and the fix."""
     given: dict[str, str] = {}
+    lacking = _lacking(tuple(cells))
     for name, value in cells.items():
         field = _field(name)
         if field and value is not None and (words := _words(field, value)):
             given[field] = words
-        elif value and not field and (near := did_you_mean(name, _FIELDS)):
+        elif value and not field and (near := did_you_mean(name, lacking)):
             raise ValueError(f"a lexicon has no column {quoted(name)}.{near} Rename it.")
+    if "written" in lacking:
+        raise ValueError(
+            'written is missing. An entry is like {"written": "IV", "spoken": "drip"}.'
+        )
     if not spelling(given.get("written", "")):
         raise ValueError("written is empty. Fill it in or remove the line.")
     readings = [given[field] for field in ("spoken", "say") if field in given]
@@ -98,6 +103,13 @@ def _entry(cells: dict[str, Any]) -> Entry:
 @lru_cache(maxsize=64)
 def _field(column: str) -> str | None:
     return _FIELDS.get(fold(column))
+
+
+@lru_cache(maxsize=64)
+def _lacking(columns: tuple[str, ...]) -> list[str]:
+    """The names of the fields that no column gives, which another column may be a typo for."""
+    present = set(map(_field, columns))
+    return [name for name, field in _FIELDS.items() if field not in present]
 
 
 def _words(field: str, value: Any) -> str:

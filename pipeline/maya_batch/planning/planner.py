@@ -81,7 +81,7 @@ class Planner:
                 else:
                     yield summary.add_bad(outcome)
         except InputError as error:
-            raise self._refusal(str(error)) from error
+            raise self._refusal(str(error), type(error)) from error
         if ids.duplicate_ids:
             raise self._refusal(
                 f"{counted(ids.duplicate_ids, 'duplicate id')}. Ids must be unique, even with "
@@ -103,8 +103,8 @@ class Planner:
                 "or pass --skip-bad-rows to record them and go on."
             )
 
-    def _refusal(self, reason: str) -> InputError:
-        return InputError(f"{reason}\n{format_findings(self.summary)}".rstrip())
+    def _refusal(self, reason: str, kind: type[InputError] = InputError) -> InputError:
+        return kind(f"{reason}\n{format_findings(self.summary)}".rstrip())
 
     def _resolve(
         self, row: Utterance, prepared: PreparedText, ids: IdRegistry

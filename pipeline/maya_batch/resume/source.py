@@ -13,13 +13,19 @@ from maya_batch.corpus.verify import file_problem
 from maya_batch.engines.base import ModelInfo
 from maya_batch.job import Job
 from maya_batch.manifest.documents.markdown import MARKDOWN_SUFFIXES
-from maya_batch.manifest.record import place
+from maya_batch.manifest.record import UnsureLayoutError, place
 from maya_batch.planning import Planner, format_findings
 from maya_batch.resume.bound_settings import settings_of
 from maya_batch.resume.spool import Spool
 from maya_batch.settings import uncompressed_name
 from maya_batch.settings.table import ADDED_KEYS, FIXED_DEFAULT, ROWS, keys_with
 from maya_batch.text.languages import ENGLISH_LOCALES
+
+_FIRST_READING = (
+    "An earlier version began this corpus. It spoke the last field of a list with pipes, as "
+    "--source-format ljspeech does, and other lines whole, as --source-format text does. If its "
+    "rows are right, pass that flag to keep them."
+)
 
 
 class Source:
@@ -36,7 +42,7 @@ class Source:
         say: Callable[[str], None],
         version: int = FORMAT_VERSION,
     ) -> None:
-        self._name, self._layout, self._say = job.source, layout, say
+        self._name, self._layout, self._say, self._version = job.source, layout, say, version
         self._planner = Planner(_as_first_read(job) if version == 1 else job, info)
         self._spool: Spool | None = None
         self.key = _source_key(job, self._planner.source_digest(), self._planner.lexicon_digest())
@@ -56,7 +62,12 @@ class Source:
         if self._spool is None:
             self._say(f"Reading {place(self._name)}")
             self._spool = Spool(self._layout.root)
-            self._spool.fill(self._planner)
+            try:
+                self._spool.fill(self._planner)
+            except UnsureLayoutError as error:
+                if self._version > 1:
+                    raise
+                raise UnsureLayoutError(f"{error}\n{_FIRST_READING}") from error
             if findings := format_findings(self._planner.summary):
                 self._say(findings)
         return self._spool

@@ -1,8 +1,9 @@
 """Applies a user's lexicon around the normaliser: `spoken` before it, and `say` after it."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
+from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -49,23 +50,24 @@ class TextReader:
         spoken = _with_own_case(spoken, {words for _, words in mended}, alone)
         changes = [f"{typed[hit.start : hit.end]} is {words}" for hit, words in mended]
         labels = {(e, _label(typed[start:end], e, alone)): None for start, end, e in hits if e.say}
-        rewritten = [
+        rewritten = tuple(
             Entry(label, say=entry.say)
             for entry, label in labels
             if spelling(label) and (entry.spoken or label != entry.written)
-        ]
-        reading = self.respell(spoken, langs, rewritten)
+        )
+        places = _places(rewritten, nfc(spoken), typed, hits, normalise) if rewritten else []
+        reading = self.respell(spoken, langs, places)
         used = {hit.entry.say for hit in reading.respellings}
         unused = [entry.written for entry, _ in labels if entry.say not in used]
         changes += reading.changes
         return reading._replace(changes=tuple(changes), unused=unused, mended_text=mended_text)
 
-    def respell(self, spoken: str, langs: Sequence[str], more: Iterable[Entry] = ()) -> Reading:
-        """Find the respellings in a finished label. `more` are entries for this text alone."""
+    def respell(self, spoken: str, langs: Sequence[str], more: Sequence[Hit] = ()) -> Reading:
+        """Find the respellings in a finished label. `more` are those that are known already."""
         label = nfc(spoken) if self._all else spoken
         hits = self._respellings.find(label, langs)
-        if more := tuple(more):
-            hits = _apart([*_small_lexicon(more).find(label, langs), *hits])
+        if more:
+            hits = _apart([*more, *hits])
         if not hits:
             return Reading(spoken)
         changes = tuple(f"{label[start:end]} said {entry.say}" for start, end, entry in hits)
@@ -101,6 +103,28 @@ def _label(typed: str, entry: Entry, normalise: Callable[[str], str]) -> str:
         return entry.spoken
     shouted = typed.isupper() and not entry.written.isupper()
     return label.lower() if shouted or entry.written.islower() else label
+
+
+def _places(
+    rewritten: tuple[Entry, ...],
+    spoken: str,
+    typed: str,
+    hits: list[Hit],
+    normalise: Callable[[str], str],
+) -> list[Hit]:
+    """Where the words of `hits` went in `spoken`, as against the same words typed elsewhere."""
+    find, says = _small_lexicon(rewritten).find, {entry.say for entry in rewritten}
+    found = find(spoken, ())
+    if len(found) <= sum(hit.entry.say in says for hit in hits):
+        return found
+    is_own, done = [], 0
+    for start, end, entry in hits:
+        is_own += [False] * len(find(normalise(typed[done:start]), ()))
+        within = find(normalise(entry.spoken or typed[start:end]), ())
+        is_own += [True] if entry.say in says else [False] * len(within)
+        done = end
+    is_own += [False] * len(find(normalise(typed[done:]), ()))
+    return list(compress(found, is_own)) if len(is_own) == len(found) else found
 
 
 def _with_own_case(spoken: str, wanted: set[str], normalise: Callable[[str], str]) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import regex
 
+from maya_batch.text.lexicon import lexicon
 from maya_batch.text.patterns import LETTER, TAG
 
 ANY_LANG = ""
@@ -19,6 +20,8 @@ _TOKEN = regex.compile(
     rf"|{LETTER}(?:{LETTER}|\d|['’](?![sS]\b)(?={LETTER}))*+|['’][sS]\b|\X(?<=\S)"
 )
 _IGNORED = str.maketrans({"\u200c": None, "\u200d": None, "\ufe0f": None, "’": "'"})
+_CURRENCY = regex.compile(r"(?r)(?:\p{Sc}|\bRs\.?|(?<!\w)(?:INR|USD|रु\.?)) ?")
+_CAPITALISED = regex.compile(r"\s{1,2}([A-Z][a-z]*+)(?=[ ,'’])")
 _NO_WORD = "\0"
 _WORD_CHARACTER = regex.compile(rf"{LETTER}|\d")
 
@@ -76,7 +79,7 @@ class UserLexicon:
                 spans = spans or _spans(text, words)
                 start, end = spans[at][0], spans[last][1]
                 runs_on = text[end - 1].isdigit() and _WORD_CHARACTER.match(text, end)
-                if runs_on or (hits and start < hits[-1].end):
+                if runs_on or (hits and start < hits[-1].end) or _is_in_amount(text, start):
                     continue
                 if entry := _choose(entries, text[start:end], (*langs, ANY_LANG)):
                     hits.append(Hit(start, end, entry))
@@ -113,13 +116,25 @@ def substitute(text: str, changes: Iterable[tuple[Hit, str]]) -> str:
         typed = text[start:end]
         if entry.written.islower() and typed.istitle():
             words = words[0].upper() + words[1:]
-        if typed.endswith(".") and not text[end : end + 2].strip() and words[-1].isalnum():
-            words += "."  # the abbreviation's dot ended the text too
+        if typed.endswith(".") and words[-1].isalnum() and _ends_a_sentence(text, end):
+            words += "."
         before = " " * bool(start and _WORD_CHARACTER.match(text, start - 1))
         after = " " * bool(_WORD_CHARACTER.match(text, end))
         parts += [text[done:start], before, words, after]
         done = end
     return "".join([*parts, text[done:]])
+
+
+def _is_in_amount(text: str, start: int) -> bool:
+    """Tell the 3M of "$3M", which belongs to its sign, from that of "3M makes tape"."""
+    return text[start].isdecimal() and bool(_CURRENCY.match(text, 0, start))
+
+
+def _ends_a_sentence(text: str, end: int) -> bool:
+    """Whether the dot before `end` is a full stop too, as in "Inc. They" but not "Dr. Rao"."""
+    if word := _CAPITALISED.match(text, end):
+        return word[1].lower() in lexicon("en").function_words
+    return not text[end : end + 2].strip()
 
 
 class _Tokens(NamedTuple):

@@ -26,6 +26,7 @@ _MAX_FRONT_MATTER_LINES = 1_000
 _FRONT_MATTER_KEY = re.compile(r"""[\w"'.-]+\s*[:=]|\[\w+\]""")
 _FOOTNOTE_TEXT = re.compile(r"^\[\^[^\]\s]+\]:")
 _NOT_A_LINK_TARGET = re.compile(r"^(?=\s*\[[^\]]+\]:\s*[^\s/#:.<]*\.*\s*$)(\s*)")
+_TIMES_OR_CODE = re.compile(r"(?P<code>`[^`]*+`)|(?<=\d)\*(?=\d)")
 _MARKS = re.compile(r"^\[[ xX]\]\s|^\[![A-Za-z]+\]|\[\^[^\]\s]+\]|\{#[\w-]+\}$")
 _HIDDEN_HTML = re.compile(r"<!--.*?(-->|\Z)|<(script|style|pre)\b.*?(</\2>|\Z)|<[!?][^>]*>", re.S)
 _HTML_IMAGE = re.compile(r"<img\b", re.IGNORECASE)
@@ -88,14 +89,18 @@ class _MarkdownReader:
         return list(self._rows(iter(tokens), lines)), lines[kept:]
 
     def _rows(self, tokens: Iterator[Token], lines: list[Line]) -> Iterator[Record | BadRow]:
+        year = ""
         for token in tokens:
             if not token.map:
                 continue
             line = lines[token.map[0]]
             if token.type == "tr_open":
                 yield from self._table_row(tokens, line)
+            elif token.type == "list_item_open" and len(token.info) > 3:  # "1947. It was hot."
+                year = f"{token.info}{token.markup} "
             elif token.type == "inline":
-                yield from paragraph_rows(line.number, self._words(token))
+                yield from paragraph_rows(line.number, year + self._words(token))
+                year = ""
             elif token.type == "html_block":
                 text = html.unescape(self._html_words(token.content))
                 yield from paragraph_rows(line.number, " ".join(text.split()))
@@ -132,6 +137,8 @@ class _MarkdownReader:
                 parts.append(self._html_words(token.content))
             elif token.type == "image":
                 self._left_out("images are")
+            elif token.type == "s_open":
+                self._warn("in Markdown, struck-out text is spoken like any other.")
         return " ".join(_MARKS.sub("", "".join(parts)).split())
 
     def _html_words(self, source: str) -> str:
@@ -147,7 +154,8 @@ class _MarkdownReader:
 
 
 def _keep_words(line: str) -> str:
-    """Stop a footnote, or a line such as `[Ahana]: Hello.`, from being taken for a link target."""
+    """Keep a footnote or `[Ahana]: Hello.` from being a link target, and 2*3*4 from being 234."""
+    line = _TIMES_OR_CODE.sub(lambda found: found["code"] or "&ast;", line)
     return _NOT_A_LINK_TARGET.sub(r"\1\\", _FOOTNOTE_TEXT.sub("- ", line))
 
 

@@ -7,13 +7,17 @@ from maya_batch.manifest.headerless import id_lines, line_marks, pipe_lists, sha
 from maya_batch.manifest.headerless.named_fields import split_rows
 from maya_batch.manifest.headerless.splitting import FieldSplitter, find_separator
 from maya_batch.manifest.headers import has_prose
-from maya_batch.manifest.record import Record, SourceError
+from maya_batch.manifest.record import Record, SourceError, UnsureLayoutError
 from maya_batch.manifest.sample import FileStart, most
 from maya_batch.manifest.table import split_line
 from maya_batch.wording import listed, quoted
 
 _JUDGED_CHARS = 2_000
 _TRAILING_FIELD = re.compile(r"[.!?।\"][,;][^\s,;\"”’]+([,;][^\s,;]+)*$|[,;][\w./-]*[^\W\d]_?\d+$")
+
+
+class _NoSureLayoutError(SourceError):
+    kind = UnsureLayoutError
 
 
 def headerless_format(sample: FileStart, is_table: bool, in_folder: bool) -> str | None:
@@ -27,7 +31,7 @@ def headerless_format(sample: FileStart, is_table: bool, in_folder: bool) -> str
     if id_lines.is_festvox(texts):
         return "festvox"
     if id_lines.is_festvox_without_quotes(texts):
-        raise SourceError(
+        raise _NoSureLayoutError(
             'these lines look like festvox\'s ( id "text" ) without its straight quotes. '
             f"Put each text in them, or {_speak_whole(in_folder)}",
             sample.lines[0].number,
@@ -43,7 +47,7 @@ def headerless_format(sample: FileStart, is_table: bool, in_folder: bool) -> str
     if line_marks.has_kaldi_ids(texts, sample.name):
         return "kaldi"
     if line_marks.has_lines_of_times(texts):
-        raise SourceError(
+        raise _NoSureLayoutError(
             "times stand on lines of their own here, but this is neither SRT nor VTT. Save it as "
             f"one of those or remove the times, or {_speak_whole(in_folder)}"
         )
@@ -88,7 +92,7 @@ def _refusal(sample: FileStart, sign: str, in_folder: bool) -> SourceError:
     if 2 * len(records) < len(rows) or not records or splitter.hides_a_field(sample.texts):
         shown = listed((quoted(cell) for cell in splitter.fields(sample.texts[0])), 8)
         advice = f"The rows differ in their fields: make them alike and {others}"
-        return SourceError(
+        return _NoSureLayoutError(
             f"{opening} The first row has: {shown}. {advice}", sample.lines[0].number
         )
     table = [[cell or "" for cell in record.cells.values()] for record in records]
@@ -102,7 +106,7 @@ def _refusal(sample: FileStart, sign: str, in_folder: bool) -> SourceError:
     advice = f"To speak field {text_at + 1}, {alone}pass --columns {','.join(names)}{meaning}"
     if splitter.separator == "|" and width == 3 and text_at == 1:
         others = f"pass --source-format ljspeech to speak the last field, {others}"
-    return SourceError(
+    return _NoSureLayoutError(
         f"{opening} The first row's fields are {shown}.\n{advice}\nOr {others}", records[0].line
     )
 

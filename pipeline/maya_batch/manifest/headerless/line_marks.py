@@ -9,6 +9,9 @@ from maya_batch.manifest.sample import most
 
 NEARLY_ALL = 0.7
 
+_LONG_LIST = 20
+_PHONE_DIGITS = 12
+
 _CLOCK = r"\d{1,3}:\d\d(?::\d\d)?(?:[.,]\d{1,3})?"
 _SECONDS = r"\d+\.\d+s?"
 _SPAN = r"\s*(?:-+>|[-–,])\s*"
@@ -44,6 +47,7 @@ _CONTINUATION = re.compile(
 )
 _OPENING = re.compile(r"(the|an?|i|we|you|he|she|it|they|this|there|please|hello)\b", re.I)
 _LEADING = re.compile(r"\"?([^\s,;\"]*)\"?([\s,;]*)(.*)", re.DOTALL)
+_SPEAKER = re.compile(r"^\w[\w .'-]{0,40}?(?:\s{2,}+|\t)(?=\S+$)")  # as in "Speaker 1  0:07"
 _TRAILING_ID = re.compile(r"\s\(([^\s()]{1,200})\)$")
 
 
@@ -121,6 +125,8 @@ def likely_mark(texts: list[str], name: str) -> str | None:
         return "start with a time"
     if _start_with_ids(texts) or _start_with_joined_words(texts, name):
         return "start with an id"
+    if _start_with_numbers(texts, name) or _start_with_ids_by_turns(texts):
+        return "start with an id"
     trailing = [found[1] for text in texts if (found := _TRAILING_ID.search(text[-220:]))]
     if len(trailing) > NEARLY_ALL * len(texts) and (
         most(map(is_machine_id, trailing)) or _are_serial_codes(trailing)
@@ -131,7 +137,8 @@ def likely_mark(texts: list[str], name: str) -> str | None:
 
 def has_lines_of_times(texts: list[str]) -> bool:
     """Whether rising times stand on lines of their own between texts, as under a video."""
-    times = [text for text in texts if TIME.fullmatch(text)]
+    lines = (_SPEAKER.sub("", text, count=1) for text in texts)
+    times = [line for line in lines if TIME.fullmatch(line)]
     starts = [[int(part) for part in re.findall(r"\d+", time)] for time in times]
     rises = most(((len(a), a) < (len(b), b) for a, b in pairwise(starts)), NEARLY_ALL)
     return rises and len(texts) / 4 <= len(times) <= (len(texts) + 1) / 2
@@ -212,11 +219,35 @@ def _start_with_joined_words(texts: list[str], name: str) -> bool:
     return is_distinct and not most(reads_on(rest) for _, rest in found)
 
 
+def _start_with_numbers(texts: list[str], name: str) -> bool:
+    """Whether lines start with plain numbers that are ids in no series, or offsets in a clip."""
+    lines = [_LEADING.findall(text)[0] for text in texts]
+    found = [(word, rest) for word, gap, rest in lines if word.isdecimal() and gap.isspace()]
+    words, rests = [word[:30] for word, _ in found], [rest for _, rest in found]
+    if len(found) < 2 or len(found) <= 0.9 * len(lines) or most(map(_MONTH.match, rests)):
+        return False
+    if most((re.match(r"\d{4,} \D", rest) for rest in rests), 0.9):  # as TIMIT's are
+        return True
+    if shapes.distinct_share(words) < 1 or most(map(reads_on, rests)):
+        return False
+    is_sorted = all(int(one) < int(other) for one, other in pairwise(words))
+    width = len(words[0]) if len(set(map(len, words))) == 1 else 0
+    is_kaldi_s, are_years = name == "text", not any(map(_may_be_id, words))
+    if len(words) > _LONG_LIST:
+        return is_kaldi_s or (not are_years and (is_sorted or width > 4))
+    return width > _PHONE_DIGITS or (is_kaldi_s and is_sorted and width > 2 and not are_years)
+
+
+def _start_with_ids_by_turns(texts: list[str]) -> bool:
+    """Whether each line with an id and a tab has another below it, such as its phonemes."""
+    return len(texts) > 3 and most((re.match(r"0\d\d+\t", text) for text in texts[::2]), 0.9)
+
+
 def _are_serial_numbers(words: list[str], rests: list[str]) -> bool:
     if not most(map(_may_be_id, words)) and len(words) <= 300:
         return False
     if most(rest[:1].islower() and not _OPENING.match(rest) for rest in rests):
-        return _rise(words) and len(words) > 20  # "1 apple", "2 apples"
+        return _rise(words) and len(words) > _LONG_LIST  # "1 apple", "2 apples"
     return _rise(words) or most(len(word) > 5 for word in words)
 
 

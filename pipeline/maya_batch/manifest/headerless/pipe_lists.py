@@ -48,7 +48,7 @@ def pipe_layout(texts: list[str]) -> str | None:
     if len(full) < len(rows) / 2:
         return "id|text" if _are_id_and_text(rows) else None
     if most(shapes.is_spoken_form(row[1], row[2]) for row in full) and not _are_piper(full):
-        return None if most(shapes.is_never_text(row[2]) for row in full) else "id|text"
+        return None if most(shapes.is_never_text(row[2]) for row in full) else "id|text|spoken text"
     if _are_piper(full):
         return "id|speaker|text"
     return "path|text|speaker number" if _end_with_speaker_numbers(full) else None
@@ -76,6 +76,15 @@ def ljspeech_rows(
 def checked_ljspeech_rows(lines: Iterable[Line]) -> Iterator[Record | BadRow]:
     """LJSpeech's rows. One that ends with a label, phonemes or a translation is a bad row."""
     return ljspeech_rows(lines, _ends_with_its_text)
+
+
+def id_text_rows(lines: Iterable[Line]) -> Iterator[Record | BadRow]:
+    """`id|text`. A third field that is no spoken form may be the rest of a text with a pipe."""
+
+    def fits(texts: list[str]) -> bool:
+        return len(texts) == 1 or not all(texts) or shapes.is_spoken_form(texts[0], texts[1])
+
+    return ljspeech_rows(lines, fits)
 
 
 def piper_rows(lines: Iterable[Line]) -> Iterator[Record | BadRow]:
