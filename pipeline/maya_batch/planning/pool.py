@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Iterable
+from functools import lru_cache
 
 from maya_batch.engines.base import Voice
 from maya_batch.seeds import stable_hash
 
 _MAX_CYCLE = 10_000
 _COUNTER_DIGITS = 18
+_cycle_hash = lru_cache(maxsize=16)(stable_hash)  # consecutive ids share one
 
 
 class VoicePool:
@@ -42,7 +44,7 @@ class VoicePool:
         """
         counter = row_id[len(row_id.rstrip("0123456789")) :][-_COUNTER_DIGITS:]
         turn, step = divmod(int(counter or 0), len(self._cycle))
-        return stable_hash("voice", seed, row_id.removesuffix(counter), turn) + step
+        return _cycle_hash("voice", seed, row_id.removesuffix(counter), turn) + step
 
 
 def _whole_ratio(weights: list[float]) -> list[int]:

@@ -98,7 +98,10 @@ def fits_script(text: str, lang: str) -> bool:
     """Whether `text` is in `lang`'s own script, English words aside. Romanised text is not."""
     if lang not in _LANGUAGES or (lang == "en" and text.isascii()):
         return True
-    own, words = _LANGUAGES[lang][0], _words_by_script(text)
+    own = _LANGUAGES[lang][0]
+    if not _other_letter(own).search(text):
+        return True
+    words = _words_by_script(text)
     return not words or (own in words and _main_script(words) in (own, "Latin"))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import regex
 
@@ -15,6 +15,7 @@ from maya_batch.text.patterns import LETTER
 
 _DIGITS = re.compile(r"[0-9][0-9]*(?:\.[0-9]+)?")
 _MORE_DIGITS = re.compile("[0-9]++[^0-9]{1,16}+[0-9]")
+_NEXT_WORD = re.compile(r" \S{0,32} ?")
 _REACH = 256  # without an end, `regex` scans the whole text for a rule's fixed words each time
 _OPENS_WITH_WORD = regex.compile(rf"^-?(?={LETTER})|^(?=\[)")
 _ENDS_WITH_WORD = regex.compile(rf"(?r)(?<={LETTER})-?$|(?<=[.,?!\]])$")
@@ -45,7 +46,18 @@ class _CompiledRules:
 
         self._all, self._unled = without(), without(Needs.LEAD)
         self._lone = without(Needs.LEAD, Needs.MORE_DIGITS)
-        self._spaced = without(Needs.LEAD, Needs.MORE_DIGITS, Needs.TAIL)
+
+        @lru_cache(maxsize=1 << 12)
+        def before_word(word: str) -> list[tuple[Callable[..., Match | None], Say]]:
+            """The rules that could match a lone number with a space and `word` after it."""
+            return [
+                (match_at, say)
+                for match_at, say, needs in compiled
+                if needs is Needs.NOTHING
+                or (needs is Needs.NAME and match_at(f"1{word}", partial=True))
+            ]
+
+        self._before_word = before_word
         self._lead = regex.compile(
             rf"(?r){money.sign_pattern(words)}-?|\(|\^[-−]?|(?<!\S)['‘’]|{identifiers.plate_lead(words)}"
             r"|(?:[A-Z]{1,16}[-/]){1,4}[A-Z]{0,16}|[A-Za-z]{1,64}"
@@ -61,13 +73,13 @@ class _CompiledRules:
         tries = [(lead.start(), self._all)] if lead else []
         if _MORE_DIGITS.match(text, digit):
             tries.append((digit, self._unled))
+        elif word := _NEXT_WORD.match(text, digits.end()):
+            tries.append((digit, self._before_word(word[0])))
         else:
-            tries.append(
-                (digit, self._spaced if text.startswith(" ", digits.end()) else self._lone)
-            )
+            tries.append((digit, self._lone))
         for start, rules in tries:
             for match_at, say in rules:
-                match = match_at(text, start, horizon)
+                match = match_at(text, start, horizon, concurrent=False)
                 if match and match.end() > digit and (spoken := say(match, self.words)):
                     return start, match.end(), spoken
         raise AssertionError("the last rule matches at any digit")

@@ -38,6 +38,7 @@ def rules(words: Lexicon) -> list[Rule]:
             rf"{amount}{scale}?(?: ?(?P<sign>{any_of(words.currency_signs)}){WORD_END}"
             rf"(?!\.? ?[0-9])(?:(?<={LETTER}){ABBREVIATION_DOT})?|(?=/-(?![0-9]))){ending}",
             _money,
+            Needs.NAME,
         ),
     ]
 

@@ -27,6 +27,8 @@ class Needs(Enum):
     """A second run of digits, close behind the first."""
     TAIL = auto()
     """Anything but a space right after the first digits, unless it has a lead."""
+    NAME = auto()
+    """A word or a sign of its own, such as a unit, after a number that may be any."""
 
 
 class Rule(NamedTuple):

@@ -33,7 +33,7 @@ def rules(words: Lexicon) -> list[Rule]:
         Rule(rf"{angle}(?: ?(?P<sec>[0-9]{{1,2}}(?:\.[0-9]++)?)″?)?", _angle, Needs.MORE_DIGITS),
         Rule(rf"{amount}(?P<mark>['’′])(?! ?[0-9]|{LETTER})", _feet, Needs.TAIL),
         Rule(rf"{amount}(?P<scale>[KMBm])(?![\w-])", _scaled_count, Needs.TAIL),
-        Rule(rf"{amount}{scale}{unit_pattern(words)}{PER}{suffix}", _measurement),
+        Rule(rf"{amount}{scale}{unit_pattern(words)}{PER}{suffix}", _measurement, Needs.NAME),
         Rule(rf"{amount}(?=/{LETTER}{{2}}){PER}(?![-/0-9])", _rate, Needs.TAIL),
     ]
 
