@@ -8,8 +8,8 @@ from maya_batch.manifest import decoding
 from maya_batch.manifest.decoding import Line
 
 DELIMITERS = "\t,;|"
+HEAD_LINES = 30
 
-_HEAD_LINES = 30
 _SAMPLE_LINES = 2_000
 _TABLE_SUFFIXES = (".csv", ".tsv", ".psv", ".tab")
 
@@ -42,10 +42,10 @@ def take_sample(chunks: Iterator[str], name: str) -> tuple[FileStart, Iterator[s
     start = next(chunks)
     filled = (line for line in decoding.lines([start]) if line.text.strip(DELIMITERS + ' "'))
     lines = list(islice(filled, _SAMPLE_LINES))
-    if len(lines) > _HEAD_LINES and not lines[-1].ended:
+    if len(lines) > HEAD_LINES and not lines[-1].ended:
         lines.pop()  # the chunk may end in the middle of it
     stripped = [line._replace(text=text) for line in lines if (text := line.text.strip())]
-    return FileStart(name.lower(), start, stripped, lines[:_HEAD_LINES]), chain([start], chunks)
+    return FileStart(name.lower(), start, stripped, lines[:HEAD_LINES]), chain([start], chunks)
 
 
 def most(signs: Iterable[object], share: float = 0.5) -> bool:

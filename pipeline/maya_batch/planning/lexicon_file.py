@@ -11,6 +11,7 @@ from maya_batch.manifest import decoding
 from maya_batch.manifest.columns import SPELLINGS, fold
 from maya_batch.manifest.json_rows import json_lines, json_values
 from maya_batch.manifest.record import MAX_ID_CHARS, Record, SourceError, place
+from maya_batch.manifest.sample import DELIMITERS
 from maya_batch.manifest.table import Header, split_line, table_rows
 from maya_batch.manifest.utterance import SPEAKABLE
 from maya_batch.planning.prepared_text import control_tokens
@@ -62,7 +63,7 @@ def _rows(text: str) -> Iterator[Record | BadRow]:
     first = next((line for line in decoding.lines([text]) if line.text.strip()), None)
     if first is None:
         raise SourceError("this lexicon is empty. Start it with the header written,spoken,say.")
-    options = (Header(first.number, d, tuple(split_line(first.text, d))) for d in "\t,;|")
+    options = (Header(first.number, d, tuple(split_line(first.text, d))) for d in DELIMITERS)
     header = max(options, key=lambda option: len(option.names))
     fields = {_field(name) for name in header.names}
     if "written" not in fields or fields.isdisjoint({"spoken", "say"}):

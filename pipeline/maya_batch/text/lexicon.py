@@ -207,6 +207,11 @@ class Lexicon:
         hundredths = {hundredth for _, hundredth in self.currencies.values() if hundredth}
         return self.money_words | hundredths | self.scales | {self.signs["%"]}
 
+    def scale_name(self, written: str) -> str:
+        """The word for a short scale such as `bn` or `M`. Any other word stays."""
+        english = self.short_scales.get(written)
+        return self.scale_words.get(english, english) if english else written
+
     @cached_property
     def unit_words(self) -> Words:
         """Every way of writing a unit in short."""
@@ -246,10 +251,10 @@ _READERS: dict[object, Callable[[Any], object]] = {
 @cache
 def lexicon(lang: str) -> Lexicon:
     """The words of one of the 12 languages, or of a kind of English such as `en-US`."""
-    entries = read_word_file("common")
+    entries = _read("common")
     names = _LOCALE_FILES.get(lang, [lang])
     for name in names:
-        for key, own in read_word_file(name).items():
+        for key, own in _read(name).items():
             entries[key] = _merge(entries[key], own) if key in entries else own
     for entry in fields(Lexicon):
         if entry.name in entries and entry.type in _READERS:
@@ -260,7 +265,7 @@ def lexicon(lang: str) -> Lexicon:
 @cache
 def prose_words(key: str) -> Words:
     """One of the lists in words/english_prose.toml."""
-    return _word_set(read_word_file("english_prose")[key])
+    return _word_set(_read("english_prose")[key])
 
 
 def rewrite(text: str, rewrites: Rewrites) -> str:
@@ -270,8 +275,7 @@ def rewrite(text: str, rewrites: Rewrites) -> str:
     return text
 
 
-def read_word_file(name: str) -> dict[str, Any]:
-    """The entries of words/<name>.toml."""
+def _read(name: str) -> dict[str, Any]:
     return tomllib.loads((files(__package__) / "words" / f"{name}.toml").read_text("utf-8"))
 
 

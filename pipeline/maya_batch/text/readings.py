@@ -117,13 +117,16 @@ def _places(
     found = find(spoken, ())
     if len(found) <= sum(hit.entry.say in says for hit in hits):
         return found
+
+    def others_in(part: str) -> list[bool]:
+        return [False] * len(find(normalise(part), ()))
+
     is_own, done = [], 0
     for start, end, entry in hits:
-        is_own += [False] * len(find(normalise(typed[done:start]), ()))
-        within = find(normalise(entry.spoken or typed[start:end]), ())
-        is_own += [True] if entry.say in says else [False] * len(within)
+        is_own += others_in(typed[done:start])
+        is_own += [True] if entry.say in says else others_in(entry.spoken or typed[start:end])
         done = end
-    is_own += [False] * len(find(normalise(typed[done:]), ()))
+    is_own += others_in(typed[done:])
     return list(compress(found, is_own)) if len(is_own) == len(found) else found
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from maya_batch.corpus.layout import CorpusLayout
 from maya_batch.manifest.columns import Columns
 from maya_batch.manifest.documents.markdown import MARKDOWN_SUFFIXES
 from maya_batch.manifest.record import Record, SourceError, Warn
@@ -16,7 +17,6 @@ from maya_batch.settings import uncompressed_name
 from maya_batch.wording import counted, listed
 
 _SUFFIXES = (".txt", *MARKDOWN_SUFFIXES)
-_CORPUS_MARK = ".state/corpus.json"
 _DATASET_MARKS = ("dataset_dict.json", "dataset_info.json")
 _ABOUT_THE_FOLDER = re.compile(r"(.*/)?(readme|licen[cs]e|notice|changelog)[^/]*", re.IGNORECASE)
 _DATA_FILE = re.compile(r"\.(parquet|arrow|csv|tsv|jsonl?|tar)(\.\w+)?$", re.IGNORECASE)
@@ -71,11 +71,15 @@ def _walk(folder: Path, root: Path, seen: set[Path]) -> Iterator[Path]:
                 continue
             if not path.is_dir():
                 yield path
-            elif path.resolve() not in seen and not os.path.exists(path / _CORPUS_MARK):  # noqa: PTH110
+            elif path.resolve() not in seen and not _is_corpus(path):
                 yield from _walk(path, root, seen)
     except OSError as error:
         name = None if folder == root else _name(folder, root)
         raise SourceError(f"cannot read this folder: {error.strerror}.", file=name) from error
+
+
+def _is_corpus(folder: Path) -> bool:
+    return os.path.exists(CorpusLayout(folder).state)  # noqa: PTH110 (never raises)
 
 
 def _name(path: Path, root: Path) -> str:
@@ -90,7 +94,7 @@ def _natural_order(path: Path) -> tuple[list[str | int], str]:
 
 
 def _check_holds_documents(root: Path, documents: list[str], others: list[str]) -> None:
-    if (root / _CORPUS_MARK).exists():
+    if CorpusLayout(root).state.exists():
         raise SourceError("this folder is a corpus, not a source. Name the manifest or documents.")
     data = list(filter(_DATA_FILE.search, others))
     has_only_notes = all(map(_ABOUT_THE_FOLDER.fullmatch, documents))

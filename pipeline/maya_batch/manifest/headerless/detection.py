@@ -8,7 +8,7 @@ from maya_batch.manifest.headerless.named_fields import split_rows
 from maya_batch.manifest.headerless.splitting import FieldSplitter, find_separator
 from maya_batch.manifest.headers import has_prose
 from maya_batch.manifest.record import Record, SourceError, UnsureLayoutError
-from maya_batch.manifest.sample import FileStart, most
+from maya_batch.manifest.sample import DELIMITERS, FileStart, most
 from maya_batch.manifest.table import split_line
 from maya_batch.wording import listed, quoted
 
@@ -62,17 +62,13 @@ def headerless_format(sample: FileStart, is_table: bool, in_folder: bool) -> str
 def _is_tabbed(texts: list[str]) -> bool:
     tabbed = [text for text in texts if "\t" in text]
     has_fields = most(
-        " " not in cells[0] or " " not in cells[-1] for cells in map(_at_tabs, tabbed)
+        " " not in cells[0] or " " not in cells[-1] for cells in map(id_lines.tab_cells, tabbed)
     )
     return len(tabbed) == len(texts) or (len(tabbed) > len(texts) / 2 and has_fields)
 
 
-def _at_tabs(text: str) -> list[str]:
-    return [cell.strip() for cell in text.split("\t")]
-
-
 def _is_one_column_of_prose(text: str) -> bool:
-    return all(len(split_line(text, delimiter)) == 1 for delimiter in "\t,;|") and has_prose([text])
+    return all(len(split_line(text, each)) == 1 for each in DELIMITERS) and has_prose([text])
 
 
 def _speak_whole(in_folder: bool) -> str:

@@ -7,7 +7,7 @@ from maya_batch.manifest.decoding import Line
 from maya_batch.manifest.headerless import line_marks, shapes
 from maya_batch.manifest.headerless.named_fields import split_rows
 from maya_batch.manifest.headerless.splitting import FieldSplitter
-from maya_batch.manifest.record import Record
+from maya_batch.manifest.record import MAX_ID_CHARS, Record
 from maya_batch.manifest.sample import FileStart, most
 from maya_batch.script import BadRow
 from maya_batch.wording import quoted
@@ -47,10 +47,14 @@ def kaldi_rows(lines: Iterable[Line], sample: FileStart) -> Iterator[Record | Ba
     return split_rows(lines, splitter, ("id", "text"))
 
 
+def tab_cells(text: str) -> list[str]:
+    """What stands between a line's tabs."""
+    return [cell.strip() for cell in text.split("\t")]
+
+
 def is_id_tab_text(texts: list[str]) -> bool:
     """Whether most lines are a distinct id, one tab, and words."""
-    rows = [[cell.strip() for cell in text.split("\t")] for text in texts]
-    rows = [cells for cells in rows if len(cells) == 2 and _is_tab_id(cells[0])]
+    rows = [cells for cells in map(tab_cells, texts) if len(cells) == 2 and _is_tab_id(cells[0])]
     return (
         len(rows) > len(texts) / 2
         and shapes.distinct_share([row_id for row_id, _ in rows]) > line_marks.NEARLY_ALL
@@ -68,7 +72,7 @@ def id_tab_rows(lines: Iterable[Line]) -> Iterator[Record | BadRow]:
 
 
 def _is_tab_id(field: str) -> bool:
-    if len(field) > 1_000 or re.fullmatch(r"\d+\.\d+", field):
+    if len(field) > MAX_ID_CHARS or re.fullmatch(r"\d+\.\d+", field):
         return False
     return shapes.is_audio_path(field) or bool(_TAB_ID.fullmatch(field.strip('"')))
 

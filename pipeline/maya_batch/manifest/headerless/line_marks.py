@@ -5,6 +5,7 @@ from collections import Counter
 from itertools import pairwise
 
 from maya_batch.manifest.headerless import shapes
+from maya_batch.manifest.record import MAX_ID_CHARS
 from maya_batch.manifest.sample import most
 
 NEARLY_ALL = 0.7
@@ -50,10 +51,13 @@ _LEADING = re.compile(r"\"?([^\s,;\"]*)\"?([\s,;]*)(.*)", re.DOTALL)
 _SPEAKER = re.compile(r"^\w[\w .'-]{0,40}?(?:\s{2,}+|\t)(?=\S+$)")  # as in "Speaker 1  0:07"
 _TRAILING_ID = re.compile(r"\s\(([^\s()]{1,200})\)$")
 
+_Leading = tuple[str, str, str]
+"""A line's first word, the gap after it, and the rest."""
+
 
 def is_machine_id(word: str) -> bool:
     """Whether a word has a shape that programs give to utterances and that nobody says."""
-    if len(word) > 1_000 or not word:
+    if len(word) > MAX_ID_CHARS or not word:
         return False
     patterns = (_UTTERANCE_ID, _MACHINE_ID, _NUMBERED_TWICE, _LIBRISPEECH_ID)
     return shapes.is_audio_path(word) or any(pattern.fullmatch(word) for pattern in patterns)
@@ -91,7 +95,7 @@ def reads_on(rest: str) -> bool:
 
 def has_kaldi_ids(texts: list[str], name: str) -> bool:
     """Whether lines surely start with an utterance's id and white space. `name` is the file's."""
-    lines = [_LEADING.findall(text)[0] for text in texts]
+    lines = list(map(_leading, texts))
     is_named = name == "text" or name.endswith(".trans.txt")
     found = [
         (word, rest)
@@ -123,9 +127,13 @@ def likely_mark(texts: list[str], name: str) -> str | None:
         return "start with a counter"
     if most(map(_starts_with_a_time, texts), NEARLY_ALL) and (texts[1:] or texts[0][0] == "["):
         return "start with a time"
-    if _start_with_ids(texts) or _start_with_joined_words(texts, name):
-        return "start with an id"
-    if _start_with_numbers(texts, name) or _start_with_ids_by_turns(texts):
+    lines = list(map(_leading, texts))
+    if (
+        _start_with_ids(lines)
+        or _start_with_joined_words(lines, name)
+        or _start_with_numbers(lines, name)
+        or _start_with_ids_by_turns(texts)
+    ):
         return "start with an id"
     trailing = [found[1] for text in texts if (found := _TRAILING_ID.search(text[-220:]))]
     if len(trailing) > NEARLY_ALL * len(texts) and (
@@ -144,9 +152,14 @@ def has_lines_of_times(texts: list[str]) -> bool:
     return rises and len(texts) / 4 <= len(times) <= (len(texts) + 1) / 2
 
 
+def _leading(text: str) -> _Leading:
+    found: _Leading = _LEADING.findall(text)[0]
+    return found
+
+
 def _starts_with_a_field(rest: str) -> bool:
     """Whether what follows an id starts with a speaker, a time or a path, or is phonemes."""
-    word, _, after = _LEADING.findall(rest)[0]
+    word, _, after = _leading(rest)
     is_field = is_machine_id(word) or is_code(word) or re.fullmatch(rf"{_SECONDS}|[-–:]", word)
     is_speaker = word.isdecimal() and (after[:1].isupper() or after[:1].isdecimal())
     return bool(is_field or is_speaker or TIME.match(rest) or shapes.is_phonemes(rest))
@@ -176,8 +189,7 @@ def _are_counted(texts: list[str]) -> bool:
     return not most(re.match(r"\W?(1\d{3}|20\d\d)\D", text) for text in texts) or len(texts) > 100
 
 
-def _start_with_ids(texts: list[str]) -> bool:
-    lines = [_LEADING.findall(text)[0] for text in texts]
+def _start_with_ids(lines: list[_Leading]) -> bool:
     found = [
         (word.rstrip(":."), gap, rest)
         for word, gap, rest in lines
@@ -208,10 +220,9 @@ def _start_with_ids(texts: list[str]) -> bool:
     return _are_serial_codes(words) or _are_speakers(words, rests)
 
 
-def _start_with_joined_words(texts: list[str], name: str) -> bool:
+def _start_with_joined_words(lines: list[_Leading], name: str) -> bool:
     """Whether lines start with distinct names, such as `asha_hello` or `ravi-001`."""
     shape = r"[^\W\d]\w*[-_][\w-]+" if name == "text" else r"[^\W\d]\w*_\w+|[a-z]\w*-0\d+"
-    lines = [_LEADING.findall(text)[0] for text in texts]
     found = [(word, rest) for word, _, rest in lines if rest and re.fullmatch(shape, word[:200])]
     if len(found) < 2 or len(found) <= NEARLY_ALL * len(lines):
         return False
@@ -219,9 +230,8 @@ def _start_with_joined_words(texts: list[str], name: str) -> bool:
     return is_distinct and not most(reads_on(rest) for _, rest in found)
 
 
-def _start_with_numbers(texts: list[str], name: str) -> bool:
+def _start_with_numbers(lines: list[_Leading], name: str) -> bool:
     """Whether lines start with plain numbers that are ids in no series, or offsets in a clip."""
-    lines = [_LEADING.findall(text)[0] for text in texts]
     found = [(word, rest) for word, gap, rest in lines if word.isdecimal() and gap.isspace()]
     words, rests = [word[:30] for word, _ in found], [rest for _, rest in found]
     if len(found) < 2 or len(found) <= 0.9 * len(lines) or most(map(_MONTH.match, rests)):
@@ -232,10 +242,10 @@ def _start_with_numbers(texts: list[str], name: str) -> bool:
         return False
     is_sorted = all(int(one) < int(other) for one, other in pairwise(words))
     width = len(words[0]) if len(set(map(len, words))) == 1 else 0
-    is_kaldi_s, are_years = name == "text", not any(map(_may_be_id, words))
+    has_kaldi_name, are_years = name == "text", not any(map(_may_be_id, words))
     if len(words) > _LONG_LIST:
-        return is_kaldi_s or (not are_years and (is_sorted or width > 4))
-    return width > _PHONE_DIGITS or (is_kaldi_s and is_sorted and width > 2 and not are_years)
+        return has_kaldi_name or (not are_years and (is_sorted or width > 4))
+    return width > _PHONE_DIGITS or (has_kaldi_name and is_sorted and width > 2 and not are_years)
 
 
 def _start_with_ids_by_turns(texts: list[str]) -> bool:

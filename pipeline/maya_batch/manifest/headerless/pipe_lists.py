@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterable, Iterator
 from maya_batch.manifest.decoding import Line
 from maya_batch.manifest.headerless import shapes
 from maya_batch.manifest.record import Record
-from maya_batch.manifest.sample import most
+from maya_batch.manifest.sample import HEAD_LINES, most
 from maya_batch.script import BadRow
 from maya_batch.wording import quoted
 
 _ID_AND_PIPE = re.compile(  # an id, then a pipe that is not standing in for a danda
     r"\s*([^\s|,;]{1,200}\|(?!\s)|[A-Za-z_./ -]{0,99}\d[\w./-]{0,99}\s*\|).*\w"
 )
-_HEAD_LINES = 30
 
 
 def is_pipe_list(texts: list[str]) -> bool:
@@ -47,10 +46,10 @@ def pipe_layout(texts: list[str]) -> str | None:
     full = [row for row in rows if len(row) == 3 and row[1] and row[2]]
     if len(full) < len(rows) / 2:
         return "id|text" if _are_id_and_text(rows) else None
-    if most(shapes.is_spoken_form(row[1], row[2]) for row in full) and not _are_piper(full):
-        return None if most(shapes.is_never_text(row[2]) for row in full) else "id|text|spoken text"
     if _are_piper(full):
         return "id|speaker|text"
+    if most(shapes.is_spoken_form(row[1], row[2]) for row in full):
+        return None if most(shapes.is_never_text(row[2]) for row in full) else "id|text|spoken text"
     return "path|text|speaker number" if _end_with_speaker_numbers(full) else None
 
 
@@ -130,7 +129,7 @@ def _fields(line: str) -> list[str]:
 
 
 def _starts_with_ids(texts: list[str]) -> bool:
-    return most(map(_ID_AND_PIPE.match, texts[:_HEAD_LINES]))
+    return most(map(_ID_AND_PIPE.match, texts[:HEAD_LINES]))
 
 
 def _is_path_or_empty(field: str) -> bool:

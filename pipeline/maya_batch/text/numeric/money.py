@@ -71,8 +71,7 @@ def _scaled(amount: str, scales: list[str], words: Lexicon) -> str:
     spoken = []
     for written in [f"{amount} {scales[0]}", *scales[1:]]:
         count, _, scale = written.rpartition(" ")
-        if english := words.short_scales.get(scale):
-            scale = words.scale_words.get(english, english)
+        scale = words.scale_name(scale)
         spoken.append(
             rewrite(with_noun(count, scale, words) if count else scale, words.before_noun)
         )

@@ -7,6 +7,7 @@ import regex
 
 from maya_batch.text.lexicon import Lexicon
 from maya_batch.text.numeric.dates import full_year
+from maya_batch.text.numeric.rule import YEAR
 from maya_batch.text.patterns import ABBREVIATION_DOT, WORD_END, WORD_START, any_of
 
 _DAY = "(?P<day>3[01]|[12][0-9]|0?[1-9])"
@@ -34,7 +35,7 @@ def _patterns(words: Lexicon) -> tuple[re.Pattern[str], regex.Pattern[str], rege
         rf"{month} ?['’](?P<year>[0-9]{{2}})",
     ]
     short = rf"{WORD_START}(?P<month>{any_of(cases)})"
-    number = r"(?:[0-9]{1,2}|(?:1[1-9]|20)[0-9]{2})(?![0-9]|[.,][0-9])"
+    number = rf"(?:[0-9]{{1,2}}|{YEAR})(?![0-9]|[.,][0-9])"
     return (
         re.compile(any_of([*map(str.lower, names), *words.month_words])),
         regex.compile(rf"(?<![\w/]|[A-Z]-)(?:{'|'.join(forms)})(?![0-9A-Za-z]|[.,:][0-9])"),

@@ -89,8 +89,8 @@ def _divisor(written: str, words: Lexicon) -> str:
     elif name in words.unit_words:
         name = _unit_name(name, power, words)
         name = name if parts["amount"] else singular(name, words)
-    else:
-        return written if not parts["amount"] else f"{decimal(parts['amount'], words)} {name}"
+    elif not parts["amount"]:
+        return written
     return f"{decimal(parts['amount'], words)} {name}" if parts["amount"] else name
 
 
@@ -157,9 +157,7 @@ def _scaled_count(match: Match, words: Lexicon) -> str | None:
         is_count = word_after(match) in words.count_nouns and (scale == "K" or words.lang == "en")
     else:
         is_count = "." in match["amount"] or seems_counted(match, words)
-    english = words.short_scales[scale]
-    name = words.scale_words.get(english, english)
-    return with_noun(match["amount"], name, words) if is_count else None
+    return with_noun(match["amount"], words.scale_name(scale), words) if is_count else None
 
 
 def _rate(match: Match, words: Lexicon) -> str | None:
