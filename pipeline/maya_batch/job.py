@@ -1,7 +1,8 @@
 """Every setting of a run, frozen."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import Any
 
 from maya_batch.engines import DEFAULT_MODEL
 from maya_batch.engines.base import EngineOptions, Sampling, Voice
@@ -87,6 +88,8 @@ class Job:
     locale: str | None = None
     """The kind of English that `--lang` names, such as `en-US`. `lang` is then `en`."""
     shard_seconds: int | None = None
+    rows: Iterable[Any] | None = field(default=None, compare=False, repr=False)
+    """Rows that a program gave in memory. `source` then only names them."""
 
     def where(self, key: str) -> str:
         """Name a setting as the user gave it: `--top-k`, or `job.toml, line 3: 'top_k'`."""

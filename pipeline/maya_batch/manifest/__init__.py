@@ -146,5 +146,7 @@ def _holds_a_table(record: Record, columns: Columns) -> bool:
     """Whether a record is a whole table: `{"text": [...]}` or `{"data": [{...}]}`."""
     if text := columns.fields(tuple(record.cells)).get("text"):
         return isinstance(record.cells[text], list | dict)
+    if columns.turns(record.cells):
+        return False
     lists = (cell for cell in record.cells.values() if isinstance(cell, list))
     return any(isinstance(item, dict | list) for cell in lists for item in cell[:1])

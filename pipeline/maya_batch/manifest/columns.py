@@ -60,6 +60,10 @@ class Columns:
         }
         return found | {field: name for field, name in self.chosen.items() if name in names}
 
+    def turns(self, names: Iterable[str]) -> str | None:
+        """The column, among `names`, that holds a dialogue where a row has no text."""
+        return next((name for name in names if fold(name) == "turns"), None)
+
     def conflicts(self, names: Collection[str]) -> Iterable[tuple[str, str, str]]:
         """The field, the column used and the one passed over, wherever two could hold a field."""
         for field, used in self.fields(tuple(names)).items():

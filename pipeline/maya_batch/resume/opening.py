@@ -148,4 +148,4 @@ def _job_for_workers(job: Job, state: State) -> Job:
     batch_size = state.work.batch_size if fixed else None
     job = bound_settings.with_recorded_settings(job, state)
     job = bound_settings.with_curated_limit(job, state.curated_max_cer)
-    return replace(job, batch_size=batch_size, voices=())
+    return replace(job, batch_size=batch_size, voices=(), rows=None)

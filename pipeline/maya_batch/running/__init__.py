@@ -1,6 +1,5 @@
 """Makes or resumes a corpus: from a job to committed shards."""
 
-import os
 import time
 from contextlib import ExitStack, closing
 from typing import Any
@@ -21,7 +20,7 @@ from maya_batch.running.log import RunLog
 from maya_batch.running.progress import Progress
 from maya_batch.running.result import Result, RunTotals, missing_notice
 from maya_batch.running.steady import steady_state
-from maya_batch.settings import load_job
+from maya_batch.settings import JobSource, load_job
 from maya_batch.wording import counted
 from maya_batch.workers import workers_for
 from maya_batch.workers.base import Workers
@@ -31,7 +30,7 @@ __all__ = ["Result", "run", "run_job"]
 _STAGES = ("loading", "generation", "checks", "encoding", "writing", "commit", "wall")
 
 
-def run(source: str | os.PathLike[str], *, progress: bool = True, **flags: Any) -> Result:
+def run(source: JobSource, *, progress: bool = True, **flags: Any) -> Result:
     """Make or resume a corpus, as `maya-batch run` does. `flags` are its flags, with underscores.
 
     Raises `MayaBatchError` where the command would end with status 1 or 2. With `progress` off,

@@ -14,11 +14,14 @@ from maya_batch.settings.table import SETTINGS, lookup
 from maya_batch.text.languages import parse_locale
 from maya_batch.wording import did_you_mean, quoted
 
+JobSource = str | os.PathLike[str]
+"""What `run` and `plan` read their rows from."""
+
 SAMPLING_KEYS = tuple(field.name for field in fields(Sampling))
 _COMPRESSED = (".gz", ".bz2", ".xz")
 
 
-def load_job(source: str | os.PathLike[str], **flags: Any) -> Job:
+def load_job(source: JobSource, **flags: Any) -> Job:
     """The job for a manifest, an `hf:` split or a `.toml` job file.
 
     `flags` are those of `maya-batch run`, with underscores. They win over a job file's keys, and
