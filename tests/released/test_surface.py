@@ -176,7 +176,7 @@ FLAGS = {
         --format -o --output --tarred --shard-size --splits --spoken-text --audio-format
         --sample-rate --loudness --trim-silence --per-piece --lang --voice --min-seconds
         --max-seconds --max-cer --unchecked --speed --noise --noise-share --snr-db --telephone
-        --seed --threads --overwrite
+        --seed --threads --overwrite --reverb --rirs
     """,
     "voices": "--model --clips --clone-mode --lang --json",
     "bench": "--model --codec --precision --memory-gb --batch-size --no-prefix-cache --rows "
@@ -222,7 +222,7 @@ COLUMNS = {
 
 EXPORT_RECORD = """
     key id piece text spoken_text source_text lang voice seed model duration_seconds sample_rate
-    stop_reason cer pieces words speed noise snr_db telephone extra notice
+    stop_reason cer pieces words speed noise snr_db telephone extra notice reverb
 """
 EXPORT_FILES = {
     "webdataset": "shard-000000.tar README.md .export.json",

@@ -29,11 +29,16 @@ _FLAGS = {
     "max_cer": ("RATE", "Leave out clips with a higher character error rate, such as 0.1."),
     "unchecked": ("keep|drop", "With --max-cer: what to do with clips that have no error rate."),
     "speed": ("FACTORS", "Write each training clip once at each speed, such as 0.9,1,1.1."),
+    "reverb": (
+        "SHARE",
+        "The share of training clips, 0 to 1, heard in a room.  [default: 0; 1 with --rirs]",
+    ),
+    "rirs": ("FOLDER", "Use the impulse responses in this folder, not simulated rooms."),
     "noise": ("FOLDER", "Mix the recordings in this folder into training clips."),
     "noise_share": ("SHARE", "The share of training clips that get noise.  [default: 1]"),
     "snr_db": ("LOW,HIGH", "The range of signal-to-noise ratios.  [default: 5,20]"),
     "telephone": ("SHARE", "The share of training clips, 0 to 1, cut to the telephone band."),
-    "seed": ("N", "Seeds the noise and the telephone band.  [default: 0]"),
+    "seed": ("N", "Seeds the augmentation.  [default: 0]"),
     "threads": ("N", "Threads that encode.  [default: one to a core, up to 16]"),
     "overwrite": (_SWITCH, "Replace an earlier export in OUT."),
 }

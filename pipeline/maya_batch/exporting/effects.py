@@ -30,10 +30,21 @@ def resample(audio: Audio, from_rate: float, to_rate: float) -> Audio:
     return audio if from_rate == to_rate else soxr.resample(audio, from_rate, to_rate)
 
 
+def reverberate(audio: Audio, response: Audio, direct: int) -> Audio:
+    """`audio` heard through `response`, whose sample `direct` is taken to arrive with no delay.
+
+    It keeps its length and its mean power.
+    """
+    from scipy import signal
+
+    heard = signal.oaconvolve(audio, response[: direct + len(audio)])[direct : direct + len(audio)]
+    power = _power(heard)
+    return np.asarray(heard * np.sqrt(_power(audio) / power), np.float32) if power else audio
+
+
 def add_noise(audio: Audio, noise: Audio, snr_db: float) -> Audio:
     """Mix in `noise`, which is as long as `audio`, at `snr_db` below its mean power."""
-    speech_power, noise_power = (np.mean(np.square(x, dtype=np.float64)) for x in (audio, noise))
-    gain = np.sqrt(speech_power / noise_power) * 10 ** (-snr_db / 20)
+    gain = np.sqrt(_power(audio) / _power(noise)) * 10 ** (-snr_db / 20)
     return np.asarray(audio + gain * noise, np.float32)
 
 
@@ -59,3 +70,7 @@ def limit_peak(audio: Audio, ceiling: float) -> tuple[Audio, bool]:
     """`audio`, turned down as a whole if it passes `ceiling`, and whether it did."""
     peak = float(np.abs(audio).max())
     return (audio * np.float32(ceiling / peak), True) if peak > ceiling else (audio, False)
+
+
+def _power(audio: Audio) -> float:
+    return float(np.mean(np.square(audio, dtype=np.float64)))

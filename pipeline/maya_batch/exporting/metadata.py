@@ -3,6 +3,7 @@
 import json
 from dataclasses import asdict
 from importlib.metadata import version
+from pathlib import Path
 from typing import Any
 
 import yaml
@@ -40,8 +41,8 @@ def write_metadata(root: Target, corpus: Corpus, summary: ExportSummary, digest:
 
 def _settings(root: Target) -> dict[str, Any]:
     settings = {k: v for k, v in asdict(root.options).items() if k not in _NOT_SETTINGS}
-    noise = root.options.noise
-    return settings | {"noise": noise and printable(noise.resolve().name)}
+    folders = {k: v for k, v in settings.items() if isinstance(v, Path)}
+    return settings | {key: printable(path.resolve().name) for key, path in folders.items()}
 
 
 def _hub_header(root: Target, summary: ExportSummary, digest: str) -> str:

@@ -49,6 +49,8 @@ class ExportOptions:
 
     # Augmentation, of the training split alone
     speed: tuple[float, ...] = (1.0,)
+    reverb: float = 0.0
+    rirs: Path | None = None
     noise: Path | None = None
     noise_share: float = 1.0
     snr_db: tuple[float, ...] = (5.0, 20.0)
@@ -77,7 +79,9 @@ def make_options(**flags: Any) -> ExportOptions:
         for key, value in flags.items()
         if value is not None or key == "format"
     }
-    options = ExportOptions(**{"audio_format": FORMATS[given["format"]][0], **given})
+    implied = {"audio_format": FORMATS[given["format"]][0], "reverb": float("rirs" in given)}
+    settings: dict[str, Any] = implied | given
+    options = ExportOptions(**settings)
     for key, needed in _NEEDS.items():
         if key in given and needed not in given:
             raise InputError(f"{flag(key)} does nothing without {flag(needed)}. Give both.")
@@ -123,6 +127,10 @@ def _names(value: Any) -> tuple[str, ...]:
     return tuple(_items(value, string))
 
 
+def _folder(value: Any) -> Path:
+    return Path(string(value)).expanduser()
+
+
 def _speeds(value: Any) -> tuple[float, ...]:
     return tuple(dict.fromkeys(round(speed, 3) for speed in _items(value, Number(0.5, 2))))
 
@@ -163,7 +171,9 @@ _CHECKS: dict[str, Check] = {
     "max_cer": Number(0, 1),
     "unchecked": Choice(("keep", "drop")),
     "speed": _speeds,
-    "noise": lambda value: Path(string(value)).expanduser(),
+    "reverb": Number(0, 1),
+    "rirs": _folder,
+    "noise": _folder,
     "noise_share": Number(0, 1),
     "snr_db": _snr_range,
     "telephone": Number(0, 1),

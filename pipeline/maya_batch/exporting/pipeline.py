@@ -16,13 +16,13 @@ from maya_batch.corpus.layout import KINDS, CorpusLayout
 from maya_batch.corpus.reader import Corpus, open_corpus
 from maya_batch.errors import DiskError, InputError
 from maya_batch.exporting import metadata, warnings
+from maya_batch.exporting.augmentation import Augmenter
 from maya_batch.exporting.clip import Sample
 from maya_batch.exporting.destination import check_output, staged
 from maya_batch.exporting.encoding import check_encodable
 from maya_batch.exporting.formats import start_writer
 from maya_batch.exporting.formats.base import Target, Writer, json_line
 from maya_batch.exporting.long_fields import LongFields
-from maya_batch.exporting.noise import NoiseFolder
 from maya_batch.exporting.options import ExportOptions
 from maya_batch.exporting.read_ahead import rendered
 from maya_batch.exporting.render import Renderer
@@ -61,9 +61,9 @@ def run_export(source: Path, output: Path, options: ExportOptions) -> ExportSumm
     output = _resolved(output, corpus)
     try:
         check_output(output, options.overwrite)
-        noise = NoiseFolder(options.noise) if options.noise else None
+        augmenter = Augmenter(options, sample_rate)
         notice = metadata.short_notice(corpus)
-        renderer = Renderer(options, corpus.sample_rate, sample_rate, noise, notice)
+        renderer = Renderer(options, corpus.sample_rate, sample_rate, augmenter, notice)
         selection = Selection(corpus, options)
         if not selection.size:
             raise _nothing_to_export(selection, selection.left_out)

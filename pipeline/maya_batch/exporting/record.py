@@ -5,6 +5,7 @@ from typing import Any
 
 import pyarrow as pa
 
+from maya_batch.exporting.augmentation import Augmentation
 from maya_batch.exporting.clip import Clip, TimedText
 
 _SPAN = [("start_seconds", pa.float64()), ("end_seconds", pa.float64())]
@@ -26,6 +27,7 @@ RECORD = [
     ("pieces", pa.list_(pa.struct([("text", pa.string()), *_SPAN]))),
     ("words", pa.list_(pa.struct([("word", pa.string()), *_SPAN]))),
     ("speed", pa.float64()),
+    ("reverb", pa.string()),
     ("noise", pa.string()),
     ("snr_db", pa.float64()),
     ("telephone", pa.bool_()),
@@ -42,9 +44,7 @@ class AppliedEffects:
     """Where it starts in the row's audio, once cut and trimmed."""
     duration_seconds: float
     sample_rate: int
-    noise: str | None
-    snr_db: float | None
-    telephone: bool
+    augmentation: Augmentation
 
 
 def make_record(clip: Clip, applied: AppliedEffects, notice: str) -> dict[str, Any]:
@@ -64,6 +64,7 @@ def make_record(clip: Clip, applied: AppliedEffects, notice: str) -> dict[str, A
         **clip.row,
         **vars(clip),
         **vars(applied),
+        **applied.augmentation._asdict(),
         "key": clip.key,
         "source_text": clip.row["text"],
         "pieces": timed(clip.pieces, "text"),

@@ -1,21 +1,19 @@
-"""Makes a clip into a sample: cut, trim, speed and rate, noise, band, loudness, encode."""
+"""Makes a clip into a sample: cut, trim, speed and rate, augmentation, loudness, encode."""
 
 import io
 from dataclasses import dataclass
 
-import numpy as np
 import soundfile
 
 from maya_batch.errors import MayaBatchError
 from maya_batch.exporting import effects
+from maya_batch.exporting.augmentation import Augmenter
 from maya_batch.exporting.clip import Clip, Sample
 from maya_batch.exporting.effects import Audio
 from maya_batch.exporting.encoding import LOSSY, MAX_WAV_FRAMES, encode
 from maya_batch.exporting.filters import is_surely_too_long, length_refusal
-from maya_batch.exporting.noise import NoiseFolder
 from maya_batch.exporting.options import ExportOptions
 from maya_batch.exporting.record import AppliedEffects, make_record
-from maya_batch.seeds import stable_hash
 from maya_batch.wording import quoted
 
 _WORKING_BYTES_PER_FRAME = 16  # float32 audio, and the copies that effects and encoding make
@@ -28,7 +26,7 @@ class Renderer:
     options: ExportOptions
     source_rate: int
     sample_rate: int
-    noise: NoiseFolder | None
+    augmenter: Augmenter
     notice: str
 
     def working_bytes(self, clip: Clip) -> int:
@@ -50,31 +48,11 @@ class Renderer:
             return refusal
         if self.options.audio_format == "wav" and len(audio) > MAX_WAV_FRAMES:
             raise _too_long_for_wav(clip)
-        audio, noise, snr_db = self._with_noise(clip, audio)
-        telephone = self._chance(clip, "telephone", self.options.telephone) is not None
-        if telephone:
-            audio = effects.telephone_band(audio, self.sample_rate)
+        audio, augmentation = self.augmenter.apply(audio, clip.key, clip.split)
         audio, gain_limited = self._levelled(audio)
-        applied = AppliedEffects(
-            start / self.source_rate, seconds, self.sample_rate, noise, snr_db, telephone
-        )
+        applied = AppliedEffects(start / self.source_rate, seconds, self.sample_rate, augmentation)
         data = encode(audio, self.sample_rate, self.options.audio_format)
         return Sample(clip, data, len(audio), make_record(clip, applied, self.notice), gain_limited)
-
-    def _chance(self, clip: Clip, effect: str, share: float) -> np.random.Generator | None:
-        """The draws for one effect on `clip`, or None if it is not among the share that get it."""
-        if clip.split != "train" or not share:
-            return None
-        rng = np.random.default_rng(stable_hash(effect, self.options.seed, clip.key))
-        return rng if rng.random() < share else None
-
-    def _with_noise(self, clip: Clip, audio: Audio) -> tuple[Audio, str | None, float | None]:
-        if not (self.noise and (rng := self._chance(clip, "noise", self.options.noise_share))):
-            return audio, None, None
-        low, high = self.options.snr_db
-        snr_db = round(float(rng.uniform(low, high)), 2)
-        name, noise = self.noise.draw(len(audio), self.sample_rate, rng)
-        return effects.add_noise(audio, noise, snr_db), name, snr_db
 
     def _levelled(self, audio: Audio) -> tuple[Audio, bool]:
         """`audio` at its final level, and whether that falls short of the loudness asked for."""
