@@ -93,7 +93,7 @@ def test_the_pipeline_imports_no_family(imports):
 
 def test_engines_know_nothing_of_manifests_or_shards(imports):
     used = {name.split(".")[0] for name in imported_by(imports, "engines")}
-    assert used == {"engines", "errors", "seeds", "text", "wording"}
+    assert used == {"engines", "errors", "seeds", "text", "voice_lists", "wording"}
 
 
 def test_no_two_classes_share_a_name():

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from maya_batch.errors import InputError
+from maya_batch.voice_lists import PIPER, join_voices, split_voices
 from maya_batch.wording import printable
 
 _NAMING_WEIGHTS = ("model", "codec", "speaker_encoder", "asr", "asr_by_lang")
@@ -17,6 +18,8 @@ _PATTERN = re.compile(r"\[.+\]|\*\*|::")
 
 def public_name(model: str) -> str:
     """A model's name with no folders: `piper:amy.onnx` for `piper:/voices/amy.onnx`."""
+    if model.startswith(PIPER):
+        return join_voices([v._replace(source=Path(v.source).name) for v in split_voices(model)])
     family, name = _FAMILY.fullmatch(model).groups("")  # type: ignore[union-attr]
     is_path = name.startswith(("/", ".", "~")) or name.count("/") > 1 or os.path.lexists(name)
     return family + (Path(name).name or name) if is_path else model

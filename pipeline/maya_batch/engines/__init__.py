@@ -1,8 +1,8 @@
 """Finds the family of engines that a `--model` value names, importing that one alone."""
 
+import os
 from importlib import import_module
 from importlib.metadata import entry_points
-from pathlib import Path
 from typing import cast
 
 from maya_batch.engines.base import Family
@@ -23,7 +23,7 @@ _BY_PREFIX = {
 def family(model: str) -> Family:
     """The family for `PREFIX:NAME`; a hub id or folder with no prefix is a Maya release."""
     prefix, colon, _ = model.partition(":")
-    if not colon or Path(model).is_dir():
+    if not colon or os.path.isdir(model):  # noqa: PTH112 (a long list of voices is no error)
         return cast(Family, import_module(_MAYA))
     if prefix in _BY_PREFIX:
         return cast(Family, import_module(_BY_PREFIX[prefix]))

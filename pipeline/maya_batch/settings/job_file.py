@@ -11,6 +11,7 @@ from maya_batch.errors import InputError
 from maya_batch.settings import clones, values
 from maya_batch.settings.files import locate, read_text
 from maya_batch.settings.table import SETTINGS, Setting, lookup
+from maya_batch.voice_lists import PIPER, join_voices, split_voices
 from maya_batch.wording import did_you_mean, quoted
 
 _PREFIXED = re.compile(r"([a-z][\w-]+:)?(.*)", re.DOTALL)
@@ -57,10 +58,16 @@ class JobFile:
 
     def _if_found(self, name: str) -> str:
         """`[PREFIX:]NAME`, with NAME made absolute where it is a path and not a hub id."""
+        if name.startswith(PIPER):
+            voices = split_voices(name, self.path.parent)
+            return join_voices([v._replace(source=self._absolute(v.source)) for v in voices])
         prefix, rest = _PREFIXED.findall(name)[0]
-        full = locate(rest, self.path.parent)
-        is_path = rest.startswith((".", "~")) or (rest and full.exists())
-        return f"{prefix}{full}" if is_path else name
+        return f"{prefix}{self._absolute(rest)}"
+
+    def _absolute(self, name: str) -> str:
+        full = locate(name, self.path.parent)
+        is_path = name.startswith((".", "~")) or (name and full.exists())
+        return str(full) if is_path else name
 
 
 def read_job_file(path: Path) -> JobFile:
