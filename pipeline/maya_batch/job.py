@@ -88,6 +88,9 @@ class Job:
     locale: str | None = None
     """The kind of English that `--lang` names, such as `en-US`. `lang` is then `en`."""
     shard_seconds: int | None = None
+    hours: Mapping[str, float] = field(default_factory=dict)
+    """By language, or one total under `values.ALL_LANGS`."""
+    voice_by_lang: Mapping[str, str] = field(default_factory=dict)
     rows: Iterable[Any] | None = field(default=None, compare=False, repr=False)
     """Rows that a program gave in memory. `source` then only names them."""
 

@@ -47,6 +47,7 @@ class Columns:
             field: [name for name in map(fold, names) if name not in taken]
             for field, names in SPELLINGS.items()
         } | {field: [fold(name)] for field, name in self.chosen.items()}
+        self._reads_turns = "turns" not in taken
         self.fields = lru_cache(maxsize=64)(self._fields)
 
     def _fields(self, names: tuple[str, ...]) -> dict[str, str]:
@@ -62,7 +63,7 @@ class Columns:
 
     def turns(self, names: Iterable[str]) -> str | None:
         """The column, among `names`, that holds a dialogue where a row has no text."""
-        return next((name for name in names if fold(name) == "turns"), None)
+        return next((name for name in names if self._reads_turns and fold(name) == "turns"), None)
 
     def conflicts(self, names: Collection[str]) -> Iterable[tuple[str, str, str]]:
         """The field, the column used and the one passed over, wherever two could hold a field."""
@@ -75,7 +76,7 @@ class Columns:
     def check(self, names: Collection[str]) -> None:
         """Refuse a source that has no text column, or lacks a column that a flag names."""
         found = self.fields(tuple(names))
-        for field in ("text", *self.chosen):
+        for field in (*["text"] * (not self.turns(names)), *self.chosen):
             if field not in found:
                 raise self.not_found(names, field)
 

@@ -22,7 +22,11 @@ def find_header(head: list[Line], columns: Columns, is_table: bool) -> Header | 
     """The first line that names the text column, split the way that names the most columns."""
     for index, line in enumerate(head):
         options = [Header(line.number, d, tuple(split_line(line.text, d))) for d in DELIMITERS]
-        named = [header for header in options if "text" in columns.fields(header.names)]
+        named = [
+            header
+            for header in options
+            if "text" in columns.fields(header.names) or (is_table and columns.turns(header.names))
+        ]
         for header in sorted(named, key=lambda header: -len(header.names)):
             if _is_header(header, head[:index], head[index + 1 :], columns, is_table):
                 return header

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from maya_batch.manifest.columns import Columns
+from maya_batch.manifest.dialogue import TypedTurn, is_blank, read_turns
 from maya_batch.manifest.record import MAX_ID_CHARS, MAX_TEXT_CHARS, Record
 from maya_batch.script import BadRow
 from maya_batch.settings import SAMPLING_KEYS
@@ -42,6 +43,8 @@ class Utterance:
     """From `--spoken-column`."""
     file: str | None = None
     in_document: bool = False
+    turns: tuple[TypedTurn, ...] | None = None
+    """Those of a dialogue, whose `text` is then its whole script."""
 
 
 def to_utterance(record: Record, columns: Columns) -> Utterance | BadRow:
@@ -51,14 +54,21 @@ def to_utterance(record: Record, columns: Columns) -> Utterance | BadRow:
     problems = []
     for field, column in columns.fields(tuple(cells)).items():
         value = cells.pop(column)
-        if value is None or value != value or (isinstance(value, str) and not value.strip()):
+        if is_blank(value):
             continue
         try:
             given[field] = _CHECKED[field](value) if field in _CHECKED else _string(field, value)
         except ValueError as error:
             problems.append(f"{field} {error}.{_OR_EMPTY if field in _CHECKED else ''}")
             given[field] = None
-    if "text" not in given:
+    if "text" not in given and (name := columns.turns(cells)) and not is_blank(cells[name]):
+        try:
+            given |= _dialogue(cells.pop(name), given)
+        except ValueError as error:
+            problems.insert(0, f"{error}.")
+        except RecursionError:
+            problems.insert(0, "turns is nested too deeply. Make it a list of flat objects.")
+    elif "text" not in given:
         problems.insert(0, "the text is empty or missing. Fill it in or remove the row.")
     elif given["text"] and not SPEAKABLE.search(given["text"]):
         problems.insert(0, "the text has no letter or digit to speak. Remove the row.")
@@ -72,6 +82,21 @@ def to_utterance(record: Record, columns: Columns) -> Utterance | BadRow:
     sampling = {key: given.pop(key) for key in SAMPLING_KEYS if key in given}
     given |= {"file": record.file, "in_document": record.in_document}
     return Utterance(record.line, extra=extra, sampling=sampling, **given)
+
+
+def _dialogue(cell: Any, given: dict[str, Any]) -> dict[str, Any]:
+    """The fields that a row's `turns` give it."""
+    if given.get("ref_audio") or given.get("ref_text") or given.get("ref_lang"):
+        raise ValueError(
+            "one reference clip cannot play every speaker. Remove it from the row, and clone the "
+            "voices with --clips or in a job file"
+        )
+    if given.get("spoken_text"):
+        raise ValueError("one spoken form cannot serve every turn. Leave it empty in a dialogue")
+    turns = tuple(t._replace(others=_plain(t.others)) for t in read_turns(cell, _string))
+    if _SURROGATE.search(json.dumps(turns, ensure_ascii=False)):
+        raise ValueError(f"a turn {_BROKEN}")
+    return {"turns": turns, "text": "\n".join(f"{turn.speaker}: {turn.text}" for turn in turns)}
 
 
 def _string(field: str, value: Any) -> str:

@@ -20,16 +20,19 @@ class IdRegistry:
         self._texts: set[int] = set()
         self.duplicate_ids = 0
 
-    def duplicate_id(self, row: Utterance | BadRow) -> BadRow | None:
-        """Note the row's id. If an earlier row has it, the problem."""
-        if row.id is None:
+    def __contains__(self, row_id: str) -> bool:
+        return row_id in self._first_lines
+
+    def duplicate_id(self, row: Utterance | BadRow, own_id: str | None = None) -> BadRow | None:
+        """Note the row's id, or `own_id` of one of its turns. If that is taken, the problem."""
+        if (row_id := own_id or row.id) is None:
             return None
-        if row.id not in self._first_lines:
-            self._first_lines[row.id] = row.line
+        if row_id not in self._first_lines:
+            self._first_lines[row_id] = row.line
             return None
         self.duplicate_ids += 1
-        earlier = "an earlier row" if row.file else f"{self._unit} {self._first_lines[row.id]}"
-        problem = f"duplicate id: {earlier} already has {quoted(row.id)}. Change one."
+        earlier = "an earlier row" if row.file else f"{self._unit} {self._first_lines[row_id]}"
+        problem = f"duplicate id: {earlier} already has {quoted(row_id)}. Change one."
         return BadRow(row.line, problem, file=row.file)
 
     def duplicate_text(self, text: str, lang: str) -> bool:
@@ -52,8 +55,16 @@ class IdRegistry:
 
 
 def take_id(row_id: str, take: int, takes: int) -> str:
-    """The id of a take. With several, each has a suffix, so none can meet another row's id."""
-    return row_id if takes == 1 else f"{row_id}-take{take + 1}"
+    """The id of a take. With `--takes`, each has a suffix, so none can meet another row's id.
+
+    Those that `--hours` adds have one too, and leave the first its row's id.
+    """
+    return row_id if takes == 1 and not take else f"{row_id}-take{take + 1}"
+
+
+def turn_id(row_id: str, number: int) -> str:
+    """The id of a dialogue's turn, counting from 1."""
+    return f"{row_id}-turn{number}"
 
 
 def segment_ids(row_id: str, texts: Iterable[str]) -> Iterator[str]:

@@ -33,11 +33,11 @@ _DIED = "A process that prepares the text has died. Check the free memory, and r
 
 def prepare_all(
     rows: Iterator[SourceRow], preparer: TextPreparer
-) -> Iterator[tuple[SourceRow, PreparedText]]:
-    """Yield each row with its prepared text. A bad row's is empty."""
+) -> Iterator[tuple[SourceRow, list[PreparedText]]]:
+    """Yield each row with its prepared texts: its own, or its turns'. A bad row has none."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     for row in islice(rows, SERIAL_ROWS if cores > 1 else None):
-        yield row, preparer(*_texts(row)) if isinstance(row, Utterance) else PreparedText()
+        yield row, [preparer(*text) for text in _texts(row)]
     batches = iter(lambda: _batch(rows), [])
     with ExitStack() as children:
         busy: deque[_Child] = deque()
@@ -53,8 +53,12 @@ def prepare_all(
             yield from done
 
 
-def _texts(row: Utterance) -> tuple[str, str | None, str | None]:
-    return row.text, row.lang, row.spoken_text
+def _texts(row: SourceRow) -> list[tuple[str, str | None, str | None]]:
+    if isinstance(row, BadRow):
+        return []
+    if row.turns:
+        return [(turn.text, turn.lang or row.lang, None) for turn in row.turns]
+    return [(row.text, row.lang, row.spoken_text)]
 
 
 def _batch(rows: Iterator[SourceRow]) -> list[SourceRow]:
@@ -83,17 +87,15 @@ class _Child:
 
     def give(self, batch: list[SourceRow]) -> None:
         self._batch = batch
-        self._send([_texts(row) for row in batch if isinstance(row, Utterance)])
+        self._send([text for row in batch for text in _texts(row)])
 
-    def take(self) -> list[tuple[SourceRow, PreparedText]]:
+    def take(self) -> list[tuple[SourceRow, list[PreparedText]]]:
         assert self._process.stdout
         try:
             prepared = map(PreparedText._make, pickle.load(self._process.stdout))
         except (EOFError, pickle.UnpicklingError) as error:
             raise MayaBatchError(_DIED) from error
-        return [
-            (r, next(prepared) if isinstance(r, Utterance) else PreparedText()) for r in self._batch
-        ]
+        return [(row, list(islice(prepared, len(_texts(row))))) for row in self._batch]
 
     def stop(self) -> None:
         with suppress(BrokenPipeError), self._process:

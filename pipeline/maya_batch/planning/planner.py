@@ -2,9 +2,12 @@
 
 import hashlib
 import json
+import tempfile
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
+from maya_batch.corpus.files import writing_to
 from maya_batch.engines.base import ModelInfo, Reference, Voice
 from maya_batch.errors import InputError
 from maya_batch.job import Job
@@ -12,29 +15,39 @@ from maya_batch.manifest import read_manifest, source_digest
 from maya_batch.manifest.record import unit
 from maya_batch.manifest.utterance import Utterance
 from maya_batch.planning.estimate import RowEstimate, estimate_row
-from maya_batch.planning.identity import IdRegistry, take_id
+from maya_batch.planning.hours import Standing
+from maya_batch.planning.hours_choice import HoursChoice
+from maya_batch.planning.identity import IdRegistry
 from maya_batch.planning.lexicon_file import read_lexicon
 from maya_batch.planning.parallel import prepare_all
-from maya_batch.planning.prepared_text import PreparedText, TextPreparer
+from maya_batch.planning.prepared_text import TextPreparer
 from maya_batch.planning.report import format_findings
+from maya_batch.planning.script_like import ScriptSpotter
 from maya_batch.planning.segmenting import segment_rows
+from maya_batch.planning.speed_record import last_speed
 from maya_batch.planning.summary import Summary
+from maya_batch.planning.takes import ReadyRow, make_takes
 from maya_batch.planning.voice_selection import VoiceSelector
 from maya_batch.script import BadRow, Script
-from maya_batch.seeds import row_seed
 from maya_batch.settings import SAMPLING_KEYS, values
 from maya_batch.settings.table import SETTINGS
 from maya_batch.wording import counted, listed
+
+_RowAndTakes = tuple[ReadyRow, list[list[Script]]]
+_PROBLEMS_OF_A_ROW = 3
+_SAME_VOICE_AGAIN = (
+    "--hours repeats some texts in a voice that has already said them. Add voices or text."
+)
 
 
 class Planner:
     """Plans one job. Making it checks the settings against the model, and reads no rows."""
 
-    def __init__(self, job: Job, info: ModelInfo) -> None:
+    def __init__(self, job: Job, info: ModelInfo, standing: Standing | None = None) -> None:
         _check_settings(job, info)
         if not info.takes_instruction:
             job = replace(job, pass_through=(*job.pass_through, "instruction"))
-        self._job, self._info = job, info
+        self._job, self._info, self._standing = job, info, standing or Standing()
         self._selector = VoiceSelector(job, info)
         self._lexicon = read_lexicon(job.lexicon, info) if job.lexicon else []
         self.components: set[str] = set()
@@ -67,19 +80,14 @@ class Planner:
         Raises `InputError` for an error of the whole source, listing the bad rows found with it.
         Duplicate ids are such an error, raised at the end: nothing says which row to skip.
         """
-        self.summary = summary = Summary(source=self._job.source)
+        self.summary = Summary(source=self._job.source, speed=last_speed(self._job))
         ids = IdRegistry(unit(self._job.source))
-        rows = read_manifest(self._job, summary.warn)
-        if self._job.segment:
-            rows = segment_rows(rows, self._job, ids, summary.warn)
-        preparer = TextPreparer(self._job, self._info, self._lexicon)
         try:
-            for row, prepared in prepare_all(rows, preparer):
-                outcome = ids.duplicate_id(row) or row
-                if isinstance(outcome, Utterance):
-                    yield from self._resolve(outcome, prepared, ids)
-                else:
-                    yield summary.add_bad(outcome)
+            if self._job.hours:
+                yield from self._chosen_by_hours(ids)
+            else:
+                for row in self._checked_rows(ids):
+                    yield from [row] if isinstance(row, BadRow) else self._counted(*row)
         except InputError as error:
             raise self._refusal(str(error), type(error)) from error
         if ids.duplicate_ids:
@@ -106,37 +114,77 @@ class Planner:
     def _refusal(self, reason: str, kind: type[InputError] = InputError) -> InputError:
         return kind(f"{reason}\n{format_findings(self.summary)}".rstrip())
 
-    def _resolve(
-        self, row: Utterance, prepared: PreparedText, ids: IdRegistry
-    ) -> Iterator[Script | BadRow]:
-        row_id = ids.generate_id(row) if row.id is None else row.id
-        problems = [prepared.problem] if prepared.problem else []
+    def _chosen_by_hours(self, ids: IdRegistry) -> Iterator[Script | BadRow]:
+        with writing_to(Path(tempfile.gettempdir())), tempfile.TemporaryFile() as file:
+            choice = HoursChoice(self._job, self._standing, file)
+            for row in self._checked_rows(ids):
+                if isinstance(row, BadRow):
+                    yield row
+                else:
+                    ready, (scripts,) = row
+                    choice.offer(ready, [self.estimate(script).seconds for script in scripts])
+            for ready, count in choice.chosen(ids, self.summary.warn):
+                takes = make_takes(ready, count, self._job, self._selector)
+                if len({tuple(script.voice for script in take) for take in takes}) < count:
+                    self.summary.warn(_SAME_VOICE_AGAIN)
+                yield from self._counted(ready, takes)
+
+    def _checked_rows(self, ids: IdRegistry) -> Iterator[_RowAndTakes | BadRow]:
+        summary, spotter = self.summary, ScriptSpotter()
+        rows = read_manifest(self._job, summary.warn)
+        if self._job.segment:
+            rows = segment_rows(rows, self._job, ids, summary.warn)
+        for row, texts in prepare_all(rows, TextPreparer(self._job, self._info, self._lexicon)):
+            outcome = ids.duplicate_id(row) or row
+            if isinstance(outcome, BadRow):
+                yield summary.add_bad(outcome)
+                continue
+            if warning := spotter.warning(outcome):
+                summary.warn(warning, row.line, row.file)
+            row_id = ids.generate_id(outcome) if row.id is None else row.id
+            checked = self._checked(ReadyRow(outcome, row_id, texts), ids)
+            yield summary.add_bad(checked) if isinstance(checked, BadRow) else checked
+
+    def _checked(self, ready: ReadyRow, ids: IdRegistry) -> _RowAndTakes | BadRow:
+        row = ready.utterance
+        for own_id in ready.script_ids if row.turns else ():
+            if duplicate := ids.duplicate_id(row, own_id):
+                return duplicate
+        problems = [
+            f"turn {number}: {prepared.problem}" if row.turns else prepared.problem
+            for number, prepared in enumerate(ready.texts, 1)
+            if prepared.problem
+        ][:_PROBLEMS_OF_A_ROW]
         try:
-            voices = self._selector.choose(row, row_id, prepared.lang)
+            takes = make_takes(ready, self._job.takes, self._job, self._selector)
         except InputError as error:
             problems.append(str(error))
         problems += [
             _ignored(key, self._info) for key in row.sampling if key not in self._info.sampling
         ]
         if problems:
-            problem = " ".join(problems)
-            yield self.summary.add_bad(BadRow(row.line, problem, row.id, row.text, row.file))
-            return
-        for warning in prepared.warnings:
+            return BadRow(row.line, " ".join(problems), row.id, row.text, row.file)
+        for warning in dict.fromkeys(w for prepared in ready.texts for w in prepared.warnings):
             self.summary.warn(warning, row.line, row.file)
-        if prepared.unspoken:
-            self.summary.add_unspoken(prepared.unspoken)
-        if ids.duplicate_text(row.text, prepared.lang):
+        for prepared in ready.texts:
+            if prepared.unspoken:
+                self.summary.add_unspoken(prepared.unspoken)
+        if ids.duplicate_text(row.text, ready.texts[0].lang):
             self.summary.warn("duplicate text: an earlier row says the same.", row.line, row.file)
+        return ready, takes
+
+    def _counted(self, ready: ReadyRow, takes: list[list[Script]]) -> Iterator[Script]:
+        """The scripts of a row that is to be spoken, each added to the summary."""
+        voices = [script.voice for scripts in takes for script in scripts]
         self._note_components(voices)
-        self._warn_of_unused_guidance(row, voices)
-        for take, voice in enumerate(voices):
-            script = self._script(row, prepared, row_id, take, voice)
-            estimate = self.estimate(script)
-            self.summary.add(script, estimate.seconds, estimate.disk_bytes)
-            if not take:
-                self.summary.offer_for_preview(script)
-            yield script
+        self._warn_of_unused_guidance(ready.utterance, voices)
+        for take, scripts in enumerate(takes):
+            for script in scripts:
+                estimate = self.estimate(script)
+                self.summary.add(script, estimate.seconds, estimate.disk_bytes)
+                if not take:
+                    self.summary.offer_for_preview(script)
+                yield script
 
     def _note_components(self, voices: list[Voice]) -> None:
         for component in self._info.components:
@@ -151,32 +199,6 @@ class Planner:
             warning = f"guidance has no effect on this voice: {needed}."
             self.summary.warn(warning, row.line, row.file)
 
-    def _script(
-        self, row: Utterance, prepared: PreparedText, row_id: str, take: int, voice: Voice
-    ) -> Script:
-        job = self._job
-        return Script(
-            id=take_id(row_id, take, job.takes),
-            text=row.text,
-            spoken_text=prepared.spoken_text,
-            lang=prepared.lang,
-            voice=voice,
-            seed=self._seed(row.seed, row_id, take),
-            pieces=prepared.pieces,
-            sampling=replace(job.sampling, **row.sampling) if row.sampling else job.sampling,
-            extra=row.extra,
-            line=row.line,
-            typed_pieces=prepared.typed_pieces,
-            model_pieces=prepared.model_pieces,
-            own_readings=prepared.own_readings,
-            locale=prepared.locale,
-        )
-
-    def _seed(self, given: int | None, row_id: str, take: int) -> int:
-        if given is None:
-            return row_seed(self._job.seed, row_id, take)
-        return row_seed(given, row_id, take) if take else given
-
 
 def _check_settings(job: Job, info: ModelInfo) -> None:
     """Refuse each setting that the model would ignore or does not offer."""
@@ -189,8 +211,12 @@ def _check_settings(job: Job, info: ModelInfo) -> None:
     described = job.instruction or any(voice.instruction for voice in job.voices)
     if described and not info.takes_instruction:
         problems.append(f"{info.name} takes no instruction. Leave it out, or use another model.")
+    if job.hours and job.takes > 1:
+        problems.append("--hours chooses the number of takes itself. Leave out --takes.")
     langs = {
         "--lang": [job.lang] if job.lang else [],
+        "--hours": [lang for lang in job.hours if lang != values.ALL_LANGS],
+        "voice_by_lang": job.voice_by_lang,
         "asr_by_lang": job.asr_by_lang,
         "max_cer_by_lang": job.max_cer_by_lang,
         "langs": {lang for voice in job.voices for lang in voice.langs},

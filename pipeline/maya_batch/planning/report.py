@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from maya_batch.manifest.record import place, unit
 from maya_batch.planning.summary import RowTotals, Summary, WarningRows
-from maya_batch.wording import counted, format_bytes, printable, quoted
+from maya_batch.wording import counted, format_bytes, format_duration, printable, quoted
 
 _TALLIES_SHOWN = 30
 _UNSPOKEN_SHOWN = 40
@@ -25,16 +25,14 @@ def format_findings(summary: Summary) -> str:
 
 
 def format_totals(summary: Summary) -> str:
-    """Rows, pieces, hours and disk space, then rows and hours by language and by voice."""
+    """Rows, pieces, hours, disk space and run time, then rows and hours by language and voice."""
     totals = (
         f"{counted(summary.rows, 'row')} in {counted(summary.pieces, 'piece')}: "
         f"about {_duration(summary)} of speech, {format_bytes(summary.disk_bytes)} on disk."
     )
     if not summary.rows:
         return totals
-    return "\n\n".join(
-        [totals, _table("Language", summary.by_lang), _table("Voice", summary.by_voice)]
-    )
+    return f"{totals}\n{_run_time(summary)}\n\n{_table(summary)}"
 
 
 def format_preview(summary: Summary) -> str:
@@ -70,15 +68,43 @@ def _warning(source: str, text: str, warning: WarningRows) -> str:
     return f"Warning: {place(source, file=file)}, {where}: {text}"
 
 
-def _table(heading: str, tallies: Mapping[str, RowTotals]) -> str:
+def _run_time(summary: Summary) -> str:
+    if summary.speed is None or summary.run_seconds is None:
+        return "Run time: unknown until this model has run here. Try it with --limit, or `bench`."
+    speed = summary.speed
+    return (
+        f"Run time: about {format_duration(summary.run_seconds)}, at the "
+        f"{speed.audio_seconds_per_second:,.1f} audio-s/s last measured here "
+        f"({printable(speed.model)} on {speed.device}, a batch of {speed.batch_size:,}, "
+        f"{format_duration(speed.audio_seconds)} of speech)."
+    )
+
+
+def _table(summary: Summary) -> str:
+    """Each language's totals, and under them those of its voices."""
+    rows: list[tuple[str, str, RowTotals]] = []
+    for lang, total in _ranked(summary.by_lang):
+        pairs = summary.by_lang_and_voice.items()
+        voices = {voice: tally for (own, voice), tally in pairs if own == lang}
+        rows += [(lang, "", total), *(("", voice, tally) for voice, tally in _ranked(voices))]
+    first = max(len("Language"), *(len(lang) for lang, _, _ in rows))
+    second = max(len("Voice"), *(len(voice) for _, voice, _ in rows))
+    heading = f"{'Language':<{first}} {'Voice':<{second}} {'Rows':>10} {'Hours':>10}"
+    lines = [
+        f"{lang:<{first}} {voice:<{second}} {tally.rows:>10,} {tally.hours:>10,.3f}"
+        for lang, voice, tally in rows
+    ]
+    return "\n".join([heading, *lines])
+
+
+def _ranked(tallies: Mapping[str, RowTotals]) -> list[tuple[str, RowTotals]]:
+    """Those with the most rows, and then the rest as one."""
     ranked = sorted(tallies, key=lambda name: (-tallies[name].rows, name))
     rows = [(printable(name[:40]), tallies[name]) for name in ranked[:_TALLIES_SHOWN]]
     if rest := [tallies[name] for name in ranked[_TALLIES_SHOWN:]]:
         total = RowTotals(sum(tally.rows for tally in rest), sum(tally.seconds for tally in rest))
         rows.append((f"{len(rest):,} more", total))
-    width = max(len(heading), *(len(name) for name, _ in rows))
-    lines = [f"{name:<{width}} {tally.rows:>10,} {tally.hours:>10,.3f}" for name, tally in rows]
-    return "\n".join([f"{heading:<{width}} {'Rows':>10} {'Hours':>10}", *lines])
+    return rows
 
 
 def _duration(tally: RowTotals) -> str:

@@ -41,7 +41,7 @@ def segment_rows(
         if joined and not (goes_on and (is_short or (after_short and len(joined) < _MAX_JOINED))):
             yield from segmenter.cut(joined)
             joined = []
-        if isinstance(row, BadRow):
+        if isinstance(row, BadRow) or row.turns:
             yield row
         else:
             joined.append(row)

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+from maya_batch.planning.speed_record import Speed
 from maya_batch.script import BadRow, Script
 
 _PROBLEMS_KEPT = 200
@@ -53,12 +54,24 @@ class Summary(RowTotals):
     """The first few good rows."""
     unspoken: Counter[str] = field(default_factory=Counter)
     """How often each symbol or unknown unit is left without words: candidates for a lexicon."""
+    by_lang_and_voice: dict[tuple[str, str], RowTotals] = field(
+        default_factory=lambda: defaultdict(RowTotals)
+    )
+    speed: Speed | None = None
+    """That of the last such run on this machine."""
+
+    @property
+    def run_seconds(self) -> float | None:
+        """How long the job would take at that `speed`."""
+        return self.seconds / self.speed.audio_seconds_per_second if self.speed else None
 
     def add(self, script: Script, seconds: float, disk_bytes: int) -> None:
         """Count a good row."""
         self.pieces += len(script.pieces)
         self.disk_bytes += disk_bytes
-        for tally in (self, self.by_lang[script.lang], self.by_voice[script.voice.name]):
+        lang, voice = script.lang, script.voice.name
+        both = self.by_lang_and_voice[lang, voice]
+        for tally in (self, self.by_lang[lang], self.by_voice[voice], both):
             tally.rows += 1
             tally.seconds += seconds
 

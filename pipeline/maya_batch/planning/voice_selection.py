@@ -1,5 +1,6 @@
 """Decides who speaks each row: a named voice, a draw from a pool, or a clone."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
@@ -9,6 +10,7 @@ from maya_batch.errors import InputError
 from maya_batch.job import Job
 from maya_batch.manifest import source_folder
 from maya_batch.manifest.utterance import Utterance
+from maya_batch.planning.casting import cast
 from maya_batch.planning.clips import ReferenceClips
 from maya_batch.planning.pool import VoicePool
 from maya_batch.settings import clones, values
@@ -32,26 +34,56 @@ class VoiceSelector:
         self._clone = lru_cache(maxsize=1024)(self._make_clone)
         if job.voice.casefold() != AUTO:
             self._pool(job.voice, "")  # a mistyped --voice is one error, not one for each row
+        for lang, pool in job.voice_by_lang.items():
+            try:
+                self._pool(pool, lang)
+            except InputError as error:
+                raise InputError(f"{job.where('voice_by_lang')} for {lang}: {error}") from None
 
-    def choose(self, utterance: Utterance, row_id: str, lang: str) -> list[Voice]:
-        """The voice of each of the row's takes."""
-        job = self._job
-        self._check_mode_column(utterance.clone_mode)
-        if utterance.ref_audio:
-            clip = utterance.ref_audio, utterance.ref_text, utterance.ref_lang
-            voices = [self._clone(*clip, utterance.voice, utterance.clone_mode)] * job.takes
-        elif utterance.ref_text or utterance.ref_lang:
+    def choose(
+        self, row: Utterance, row_id: str, langs: Sequence[str], takes: int
+    ) -> list[list[Voice]]:
+        """For each take, the voice of the row's text or of each turn. `langs` has theirs."""
+        self._check_mode_column(row.clone_mode)
+        if row.turns:
+            casts = cast(self._speaker_pools(row, langs), self._job.seed, row_id, takes)
+            chosen = [[voices[turn.speaker] for turn in row.turns] for voices in casts]
+        elif row.ref_audio:
+            clip = row.ref_audio, row.ref_text, row.ref_lang
+            chosen = [[self._clone(*clip, row.voice, row.clone_mode)]] * takes
+        elif row.ref_text or row.ref_lang:
             raise InputError("ref_text and ref_lang describe a clip, and ref_audio names none.")
         else:
-            voices = self._pool(utterance.voice or job.voice, lang).assign(
-                job.seed, row_id, job.takes
-            )
-        if utterance.instruction or job.instruction:
-            return [
-                replace(v, instruction=utterance.instruction or v.instruction or job.instruction)
-                for v in voices
-            ]
-        return voices
+            pool = self._pool_for(row.voice, langs[0])
+            chosen = [[voice] for voice in pool.assign(self._job.seed, row_id, takes)]
+        if row.instruction or self._job.instruction:
+            return [[self._instructed(voice, row) for voice in voices] for voices in chosen]
+        return chosen
+
+    def _instructed(self, voice: Voice, row: Utterance) -> Voice:
+        instruction = row.instruction or voice.instruction or self._job.instruction
+        return replace(voice, instruction=instruction)
+
+    def _pool_for(self, given: str | None, lang: str) -> VoicePool:
+        return self._pool(given or self._job.voice_by_lang.get(lang) or self._job.voice, lang)
+
+    def _speaker_pools(self, row: Utterance, langs: Sequence[str]) -> dict[str, VoicePool]:
+        """Each speaker's pool: the one that a turn names, else that of their first language."""
+        assert row.turns
+        named: dict[str, str] = {}
+        first_langs: dict[str, str] = {}
+        for number, (turn, lang) in enumerate(zip(row.turns, langs, strict=True), 1):
+            first_langs.setdefault(turn.speaker, lang)
+            earlier = named.setdefault(turn.speaker, turn.voice) if turn.voice else ""
+            if turn.voice and earlier.casefold() != turn.voice.casefold():
+                raise InputError(
+                    f"turn {number} gives {quoted(turn.speaker)} the voice {quoted(turn.voice)}, "
+                    f"and an earlier turn {quoted(earlier)}. A speaker keeps one voice."
+                )
+        return {
+            speaker: self._pool_for(named.get(speaker) or row.voice, lang)
+            for speaker, lang in first_langs.items()
+        }
 
     def _check_mode_column(self, mode: str | None) -> None:
         """Refuse a mistyped mode. A row with no clip may keep one meant for another model."""

@@ -22,6 +22,7 @@ from maya_batch.job import Job
 from maya_batch.resume import bound_settings
 from maya_batch.resume.next_state import CheckedJob, first_state, resumed_state
 from maya_batch.resume.source import Source
+from maya_batch.resume.standing import standing_of
 from maya_batch.wording import printable
 
 Prepare = Callable[[Job], Setup]
@@ -44,8 +45,13 @@ class OpenedJob:
     workspace: Path
 
 
-def open_job(job: Job, prepare: Prepare, say: Say, run_scope: ExitStack) -> OpenedJob:
-    """Create or resume the corpus of `job`. The run counts as alive until `run_scope` is closed."""
+def open_job(
+    job: Job, prepare: Prepare, say: Say, run_scope: ExitStack, top_up: bool = False
+) -> OpenedJob:
+    """Create or resume the corpus of `job`. The run counts as alive until `run_scope` is closed.
+
+    With `top_up`, the plan gains the rows that its `--hours` still need.
+    """
     assert job.output
     layout = CorpusLayout.at(job.output)
     ledger = Ledger(layout)
@@ -64,7 +70,8 @@ def open_job(job: Job, prepare: Prepare, say: Say, run_scope: ExitStack) -> Open
         # 2. Refuse bad rows, before anything is downloaded for them.
         info = family(job.model).describe(job.model)
         version = bound.format if bound else FORMAT_VERSION
-        source = cleanup.enter_context(closing(Source(job, info, layout, say, version)))
+        standing = standing_of(job, layout, bound, top_up)
+        source = cleanup.enter_context(closing(Source(job, info, layout, say, version, standing)))
         job = replace(job, components=_needed_components(source, stored))
 
         # 3. Fetch whatever weights step 1 did not.

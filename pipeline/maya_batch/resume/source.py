@@ -7,7 +7,6 @@ from pathlib import Path
 
 from maya_batch.corpus.frozen import digest_of, voice_identity
 from maya_batch.corpus.layout import SKIPPED_FILE, CorpusLayout
-from maya_batch.corpus.schema import FORMAT_VERSION
 from maya_batch.corpus.shard_file import ShardFile
 from maya_batch.corpus.state import Plan, ReferenceFile
 from maya_batch.engines.base import ModelInfo
@@ -15,6 +14,7 @@ from maya_batch.job import Job
 from maya_batch.manifest.documents.markdown import MARKDOWN_SUFFIXES
 from maya_batch.manifest.record import UnsureLayoutError, place
 from maya_batch.planning import Planner, format_findings
+from maya_batch.planning.hours import Standing
 from maya_batch.resume.bound_settings import settings_of
 from maya_batch.resume.spool import Spool
 from maya_batch.settings import uncompressed_name
@@ -40,10 +40,12 @@ class Source:
         info: ModelInfo,
         layout: CorpusLayout,
         say: Callable[[str], None],
-        version: int = FORMAT_VERSION,
+        version: int,
+        standing: Standing,
     ) -> None:
         self._name, self._layout, self._say, self._version = job.source, layout, say, version
-        self._planner = Planner(_as_first_read(job) if version == 1 else job, info)
+        self._planner = Planner(_as_first_read(job) if version == 1 else job, info, standing)
+        self._may_grow = standing.kept is not None
         self._spool: Spool | None = None
         self.key = _source_key(job, self._planner.source_digest(), self._planner.lexicon_digest())
         """A digest of all that planning reads, apart from the clips that rows name."""
@@ -53,6 +55,7 @@ class Source:
         skipped = self._layout.root / SKIPPED_FILE
         return (
             self.key is not None
+            and not self._may_grow
             and self.key == plan.source
             and not (plan.skipped and ShardFile(SKIPPED_FILE, skipped, plan.skipped).problem())
             and all(_is_untouched(Path(path), clip) for path, clip in plan.clips.items())

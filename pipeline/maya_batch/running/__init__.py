@@ -2,19 +2,23 @@
 
 import time
 from contextlib import ExitStack, closing
+from dataclasses import replace
 from typing import Any
 
 from maya_batch.corpus.card import CONSENT_NOTICE
 from maya_batch.corpus.files import writing_to
 from maya_batch.corpus.mend import finish_commits
+from maya_batch.corpus.paths import public_name
 from maya_batch.corpus.reader import Corpus
 from maya_batch.engines.base import Engine
 from maya_batch.job import Job
+from maya_batch.planning.speed_record import Speed, record_speed
 from maya_batch.resume.opening import OpenedJob, open_job
 from maya_batch.resume.pending import PendingShard, pending_shards
 from maya_batch.resume.shard_limits import ShardLimits
 from maya_batch.running.coordinator import Coordinator
 from maya_batch.running.host import check_disk, prevent_sleep
+from maya_batch.running.hours import hours_lines, is_short
 from maya_batch.running.in_flight import rows_in_flight, small_shards_notice
 from maya_batch.running.log import RunLog
 from maya_batch.running.progress import Progress
@@ -27,7 +31,8 @@ from maya_batch.workers.base import Workers
 
 __all__ = ["Result", "run", "run_job"]
 
-_STAGES = ("loading", "generation", "checks", "encoding", "writing", "commit", "wall")
+_MOST_TOP_UPS = 8
+_STAGES = ("planning", "loading", "generation", "checks", "encoding", "writing", "commit", "wall")
 
 
 def run(source: JobSource, *, progress: bool = True, **flags: Any) -> Result:
@@ -41,20 +46,16 @@ def run(source: JobSource, *, progress: bool = True, **flags: Any) -> Result:
 
 def run_job(job: Job, *, engine: Engine | None = None, progress: bool = True) -> Result:
     """Run `job`. A loaded `engine` is driven from this thread, in place of the job's workers."""
-    log, began = RunLog(verbose=progress), time.perf_counter()
+    log, totals = RunLog(verbose=progress), RunTotals()
     try:
-        with ExitStack() as run_scope, closing(workers_for(job, engine, log.say)) as workers:
-            run_scope.enter_context(prevent_sleep())
-            opened = open_job(job, workers.prepare, log.say, run_scope)
-            log.begin(opened.layout.log)
-            planning = time.perf_counter() - began
-            totals = _make_shards(opened, workers, log)
-            corpus = _publish_commits(opened)
+        with prevent_sleep():
+            opened, corpus = _make_rounds(job, engine, log, totals)
     except BaseException as error:
         log.note("Stopped", error)
         raise
-    result = _result(corpus, totals, planning)
-    log.say(result.summary())
+    result = _result(corpus, totals)
+    log.say("\n".join([result.summary(), *hours_lines(job, corpus)]))
+    _record_speed(job, opened, result)
     if job.asr or job.asr_by_lang:
         from maya_batch.quality.inspector import unchecked_notice  # slow to import
 
@@ -68,6 +69,36 @@ def run_job(job: Job, *, engine: Engine | None = None, progress: bool = True) ->
     return result
 
 
+def _make_rounds(
+    job: Job, engine: Engine | None, log: RunLog, totals: RunTotals
+) -> tuple[OpenedJob, Corpus]:
+    """Make all that is planned. While `--hours` are short and rows can be added, go round again."""
+    for top_up in (False, *[True] * _MOST_TOP_UPS):
+        began = time.perf_counter()
+        with ExitStack() as run_scope, closing(workers_for(job, engine, log.say)) as workers:
+            opened = open_job(
+                job, workers.prepare, log.say_if_new if top_up else log.say, run_scope, top_up
+            )
+            log.begin(opened.layout.log)
+            planning = time.perf_counter() - began
+            made = _make_shards(opened, workers, log)
+            corpus = _publish_commits(opened)
+        made.seconds["planning"] = planning
+        totals.add_round(made)
+        if not is_short(job, corpus) or (top_up and not made.made.rows + made.made.rejected):
+            break
+        job = replace(job, redo_rejected=False)
+    return opened, corpus
+
+
+def _record_speed(job: Job, opened: OpenedJob, result: Result) -> None:
+    made, work = result.made.audio_seconds, opened.state.work
+    if made and work:
+        whole = made / result.seconds["wall"]
+        speed = result.steady.audio_seconds_per_second if result.steady else whole
+        record_speed(job, Speed(speed, made, public_name(job.model), work.device, work.batch_size))
+
+
 def _make_shards(opened: OpenedJob, workers: Workers, log: RunLog) -> RunTotals:
     corpus = _publish_commits(opened)
     pending = list(pending_shards(opened.job, opened.state, opened.ledger))
@@ -75,6 +106,8 @@ def _make_shards(opened: OpenedJob, workers: Workers, log: RunLog) -> RunTotals:
         return RunTotals()
     for notice in _notices(opened, corpus, pending):
         log.say(notice)
+    if opened.job.hours and not opened.job.part:
+        log.say_if_new("--hours is reached in rounds: each is measured before more rows are added.")
     with Progress(opened, corpus, log) as progress:
         coordinator = Coordinator(opened, pending, log, progress)
         coordinator.run(workers)
@@ -131,7 +164,7 @@ def _overgrown_notice(pending: list[PendingShard], limits: ShardLimits) -> str |
     )
 
 
-def _result(corpus: Corpus, totals: RunTotals, planning_seconds: float) -> Result:
+def _result(corpus: Corpus, totals: RunTotals) -> Result:
     tally, skipped = corpus.tally, corpus.state.plan.skipped
     return Result(
         output=corpus.root,
@@ -146,6 +179,6 @@ def _result(corpus: Corpus, totals: RunTotals, planning_seconds: float) -> Resul
         made=totals.made,
         retries=totals.retries,
         figures=totals.figures,
-        seconds={"planning": planning_seconds} | dict.fromkeys(_STAGES, 0.0) | totals.seconds,
+        seconds=dict.fromkeys(_STAGES, 0.0) | totals.seconds,
         steady=steady_state(totals.shared_commits),
     )

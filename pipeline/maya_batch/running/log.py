@@ -24,6 +24,7 @@ class RunLog:
         self.verbose = verbose
         self._path: Path | None = None
         self._unwritten: list[str] = []
+        self._said: set[str] = set()
         self._writing = threading.Lock()
         self._author = f"{socket.gethostname()}:{os.getpid()}"
 
@@ -34,10 +35,16 @@ class RunLog:
 
     def say(self, text: str, error: BaseException | None = None) -> None:
         """Tell the user. Only the log gets the traceback of `error`."""
+        self._said.update(text.split("\n"))
         if self.verbose:
             with suppress(OSError):
                 tqdm.write("\n".join(map(printable, text.split("\n"))), file=sys.stderr)
         self.note(text, error)
+
+    def say_if_new(self, text: str) -> None:
+        """Tell the user those lines of `text` that this run has not yet said."""
+        if lines := [line for line in text.split("\n") if line not in self._said]:
+            self.say("\n".join(lines))
 
     def note(self, text: str, error: BaseException | None = None) -> None:
         """Add to the log alone."""

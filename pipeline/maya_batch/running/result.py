@@ -39,6 +39,14 @@ class RunTotals:
                 TimedCommit(now, kept, result.stretch, generation, result.figures)
             )
 
+    def add_round(self, later: "RunTotals") -> None:
+        """Count a further round of `--hours`. The steady state is that of the longest."""
+        self.made = Tally.total([self.made, later.made])
+        self.retries += later.retries
+        self.figures = add_up([self.figures, later.figures])
+        self.seconds = add_up([self.seconds, later.seconds])
+        self.shared_commits = max(self.shared_commits, later.shared_commits, key=len)
+
 
 @dataclass(frozen=True)
 class Result:

@@ -35,7 +35,9 @@ SOURCE_FORMATS = (
     *("srt", "vtt", "lhotse", "seed-tts", "prose", "markdown"),
 )
 
-ADDED_KEYS = frozenset({"columns", "spoken_column", "segment", "lexicon", "shard_seconds"})
+ADDED_KEYS = frozenset(
+    {"columns", "spoken_column", "segment", "lexicon", "shard_seconds", "hours", "voice_by_lang"}
+)
 """Settings that the first release lacked. Left unset, they are in no stored state or digest."""
 
 _SEED = Number(-values.INT64_MAX, values.INT64_MAX, whole=True)
@@ -130,12 +132,24 @@ _GROUPS: dict[str, tuple[Setting, ...]] = {
         Setting(
             "voice", FIXED, values.pool, "POOL", "For rows that give none: A, A,B, A:3,B:1 or auto."
         ),
+        Setting(
+            "voice_by_lang", FIXED, by_language(values.pool), None, "A pool for each language."
+        ),
         _folder("clips", ROWS, "Clone a voice from each clip here."),
         _name("clone_mode", FIXED, "One that the model offers, for clones that set none."),
         Setting(
             "instruction", FIXED, string, "TEXT", "Describes the voice, for models that take that."
         ),
-        _number("takes", FIXED, Number(1, 1000, whole=True), "Rows to make of each text."),
+        _number(
+            "takes", FIXED, Number(1, values.MAX_TAKES, whole=True), "Rows to make of each text."
+        ),
+        Setting(
+            "hours",
+            ROWS,
+            values.hours,
+            "HOURS",
+            "Choose rows and takes to reach 100, or hi:80,ta:20.",
+        ),
         _switch("normalize", FIXED, "Spell out numbers, dates, money and the like."),
         Setting(
             "lexicon", ROWS, string, "FILE", "A table of written, spoken, say and lang.", "always"

@@ -19,6 +19,8 @@ from maya_batch.wording import did_you_mean, listed, quoted
 
 Check = Callable[[Any], Any]
 INT64_MAX = 2**63 - 1
+MAX_TAKES = 1000
+ALL_LANGS = "*"
 
 _NUMBER = re.compile(r"[+-]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][+-]?\d{1,2})?")
 _DECIMAL_COMMA = re.compile(r"\d+,\d+")
@@ -195,3 +197,28 @@ def by_language(check: Check) -> Check:
         return {language(lang): check(item) for lang, item in value.items()}
 
     return table
+
+
+def hours(value: Any) -> dict[str, float]:
+    """`100` for all languages together; `hi:100,ta:50`, or a table, for each by itself."""
+    amount = Number(0, 1_000_000, above=True)
+    if not isinstance(value, Mapping | list | tuple) and not re.search("[:=]", str(value)):
+        with suppress(ValueError):
+            return {ALL_LANGS: amount(value)}
+    try:
+        if isinstance(value, Mapping):
+            pairs: list[Any] = list(value.items())
+        else:
+            pairs = [re.split("[:=]", entry) for entry in names(value)]
+        given = [(lang, amount(number)) for lang, number in pairs]
+    except ValueError:
+        given = []
+    if not given:
+        raise ValueError(
+            f"must be a number above 0 such as 100, or one for each language such as "
+            f"hi:100,ta:50, not {quoted(value)}"
+        )
+    targets = {language(lang): number for lang, number in given}
+    if len(targets) < len(given):
+        raise ValueError(f"names a language twice in {quoted(value)}. Give each one figure")
+    return targets
