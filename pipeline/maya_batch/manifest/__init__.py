@@ -1,4 +1,4 @@
-"""Reads a manifest, a folder of documents or a `datasets` split as a stream of utterances."""
+"""Reads a manifest, documents, a `datasets` split or rows in memory as a stream of utterances."""
 
 import hashlib
 import sys
@@ -14,26 +14,33 @@ from maya_batch.job import Job
 from maya_batch.manifest import columnar, decoding, formats
 from maya_batch.manifest.columns import Columns, fold
 from maya_batch.manifest.documents import folder
+from maya_batch.manifest.in_memory import GivenColumns, given_records
 from maya_batch.manifest.record import Record, SourceError, Warn
 from maya_batch.manifest.utterance import Utterance, to_utterance
 from maya_batch.script import BadRow
 from maya_batch.settings import is_folder, uncompressed_name
+from maya_batch.settings.given_rows import IN_MEMORY
 from maya_batch.wording import quoted
 
 _HEAD_ROWS = 50
 _JOB_ONLY = {fold(key) for key in ("max_frames", "piece_seconds", "gap_seconds")}
+_ONE_OBJECT = (
+    "the rows are all inside one JSON object. Save them as an array of objects, or one "
+    'object a line (in pandas, orient="records").'
+)
+_ONE_DICT = "the rows are all inside one dict. Give a list of dicts, or a list for every column."
 
 
 def read_manifest(job: Job, warn: Warn) -> Iterator[Utterance | BadRow]:
-    """Every row of `job.source` up to `job.limit`, in order, from one pass over it.
+    """Every row of the job's source up to `job.limit`, in order, from one pass over it.
 
     An unusable row is a `BadRow`. An error that spoils the whole source raises `InputError`.
     """
-    columns = Columns(job)
+    columns = Columns(job) if job.rows is None else GivenColumns(job)
     try:
         records = islice(_records(job, columns, warn), job.limit and min(job.limit, sys.maxsize))
         head = list(islice(records, _HEAD_ROWS))
-        _check_columns(head, columns, warn)
+        _check_columns(head, job, columns, warn)
         for record in chain(head, records):
             yield to_utterance(record, columns) if isinstance(record, Record) else record
     except SourceError as error:
@@ -50,7 +57,7 @@ def source_folder(source: str) -> Path:
 
 
 def source_digest(source: str) -> str | None:
-    """A digest that changes whenever the source does. None for a pipe or the hub.
+    """A digest that changes whenever the source does. None for a pipe, the hub or memory.
 
     A file is hashed whole, as is each document in a folder. A dataset's folder may hold terabytes
     of audio, so there each file's name, size and time of change stand for its content.
@@ -61,7 +68,7 @@ def source_digest(source: str) -> str | None:
             return _dataset_digest(dataset) if dataset else None
         if is_folder(source):
             return folder.documents_digest(Path(source))
-        if source == "-" or not Path(source).is_file():
+        if source in ("-", IN_MEMORY) or not Path(source).is_file():
             return None
         with Path(source).open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
@@ -80,6 +87,8 @@ def _dataset_digest(root: Path) -> str:
 
 
 def _records(job: Job, columns: Columns, warn: Warn) -> Iterator[Record | BadRow]:
+    if job.rows is not None:
+        return given_records(job, columns, warn)
     if job.source.startswith("hf:"):
         name = job.source.removeprefix("hf:")
         return columnar.dataset_rows(name, job.config, job.split, columns, warn)
@@ -122,7 +131,7 @@ def _cannot_read(error: OSError) -> SourceError:
     return SourceError.unreadable(error)
 
 
-def _check_columns(head: list[Record | BadRow], columns: Columns, warn: Warn) -> None:
+def _check_columns(head: list[Record | BadRow], job: Job, columns: Columns, warn: Warn) -> None:
     if not head:
         raise SourceError("there are no rows here. Add a line of text.")
     records = [record for record in head if isinstance(record, Record)]
@@ -130,10 +139,7 @@ def _check_columns(head: list[Record | BadRow], columns: Columns, warn: Warn) ->
         return
     names = dict.fromkeys(name for record in records for name in record.cells)
     if len(head) == 1 and _holds_a_table(records[0], columns):
-        raise SourceError(
-            "the rows are all inside one JSON object. Save them as an array of objects, or one "
-            'object a line (in pandas, orient="records").'
-        )
+        raise SourceError(_ONE_OBJECT if job.rows is None else _ONE_DICT)
     columns.check(names)
     for field, used, other in columns.conflicts(records[0].cells):
         warn(f"the {field} comes from the column {quoted(used)}; {quoted(other)} goes to extra.")

@@ -1,4 +1,4 @@
-"""Parquet files and `datasets` splits, read without their audio."""
+"""Parquet files, Arrow tables and `datasets` splits, read without their audio."""
 
 from __future__ import annotations
 
@@ -39,11 +39,7 @@ def dataset_rows(
 ) -> Iterator[Record]:
     """The rows of a split on the hub, in a folder of data files, or from `save_to_disk`."""
     try:
-        dataset = _choose(_splits(name, config), split)
-        schema = dataset.features.arrow_schema if dataset.features else None
-        if schema:  # unknown for a streamed CSV or JSON file, which holds no audio
-            dataset = dataset.select_columns(_readable(schema, columns, warn))
-        yield from _records(dataset, schema)
+        yield from _dataset_records(choose_split(_splits(name, config), split), columns, warn)
     except SourceError:
         raise
     except Exception as error:  # datasets passes on the errors of every library beneath it
@@ -53,10 +49,44 @@ def dataset_rows(
         ) from error
 
 
+def loaded_dataset_rows(dataset: Any, columns: Columns, warn: Warn) -> Iterator[dict[str, Any]]:
+    """The rows of a `Dataset` or an `IterableDataset`, whatever its format."""
+    shown = getattr(dataset, "format", None)  # an IterableDataset has none to show
+    try:
+        if shown and shown["type"] == "custom":  # a transform, which may make the text
+            yield from dataset
+            return
+        dataset = dataset.with_format(None)
+        if shown and not shown["output_all_columns"]:
+            dataset = dataset.select_columns(shown["columns"])
+        yield from (record.cells for record in _dataset_records(dataset, columns, warn))
+    except SourceError:
+        raise
+    except Exception as error:  # from the libraries beneath datasets, or from a mapped function
+        raise SourceError(f"cannot read this dataset: {_cause(error)}") from error
+
+
+def arrow_rows(source: Any, columns: Columns, warn: Warn) -> Iterator[dict[str, Any]]:
+    """The rows of a table that Arrow can read."""
+    import pyarrow as pa
+
+    table = pa.table(source)
+    batches = table.select(_readable(table.schema, columns, warn)).to_batches(_BATCH_ROWS)
+    rows = (row for batch in batches for row in batch.to_pylist())
+    return (record.cells for record in _records(rows, table.schema))
+
+
 def dataset_folder(name: str) -> Path | None:
     """The folder that an `hf:` name means, or None if it means the hub."""
     path = os.path.expanduser(name)  # noqa: PTH111 (never raises)
     return Path(path) if os.path.isdir(path) else None  # noqa: PTH112
+
+
+def _dataset_records(dataset: Any, columns: Columns, warn: Warn) -> Iterator[Record]:
+    schema = dataset.features.arrow_schema if dataset.features else None
+    if schema:  # unknown for a streamed CSV or JSON file, which holds no audio
+        dataset = dataset.select_columns(_readable(schema, columns, warn))
+    return _records(dataset, schema)
 
 
 def _records(rows: Iterable[dict[str, Any]], schema: pa.Schema | None) -> Iterator[Record]:
@@ -87,7 +117,8 @@ def _splits(name: str, config: str | None) -> Any:
     return datasets.load_dataset(str(folder.resolve()) if folder else name, config, streaming=True)
 
 
-def _choose(splits: Any, split: str | None) -> Any:
+def choose_split(splits: Any, split: str | None) -> Any:
+    """The split of that name, or the only one."""
     if not isinstance(splits, Mapping):  # one split, saved alone; it may not know its name
         splits = {str(splits.split or split or "train"): splits}
     if split is None and len(splits) == 1:

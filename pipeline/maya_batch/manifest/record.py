@@ -4,12 +4,14 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from maya_batch.errors import InputError
+from maya_batch.settings.given_rows import IN_MEMORY
 from maya_batch.wording import printable
 
 MAX_LINE_CHARS = 8_000_000
 MAX_TEXT_CHARS = 500_000
 MAX_ID_CHARS = 1_000
 MAX_NESTING = 64
+_NAMES = {"-": "standard input", IN_MEMORY: "the data in memory"}
 
 Warn = Callable[[str], None]
 """Told of a guess that a reader made, or of something in the source that is not a row."""
@@ -54,10 +56,11 @@ class SourceError(Exception):
 def place(source: str, line: int | None = None, file: str | None = None) -> str:
     """`manifest.csv, line 7`, to open a message. `file` is one in the folder `source`."""
     path = f"{source.rstrip('/')}/{file}" if file else source
-    name = "standard input" if source == "-" else printable(path)
+    name = _NAMES.get(source) or printable(path)
     return f"{name}, {unit(source)} {line}" if line else name
 
 
 def unit(source: str) -> str:
     """What the source's row numbers count: `line` or `row`."""
-    return "row" if source.startswith("hf:") or source.lower().endswith(".parquet") else "line"
+    is_table = source.startswith("hf:") or source.lower().endswith(".parquet")
+    return "row" if is_table or source == IN_MEMORY else "line"
