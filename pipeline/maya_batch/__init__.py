@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from maya_batch.errors import (
+    CheckError,
     CircuitBreakerError,
     DeviceMemoryError,
     DiskError,
@@ -13,9 +14,19 @@ from maya_batch.errors import (
 )
 
 if TYPE_CHECKING:
+    from maya_batch.api.merge import MergeSummary, merge
+    from maya_batch.api.report import report
+    from maya_batch.api.score import ScoreSummary, score
+    from maya_batch.api.status import status
+    from maya_batch.api.verify import VerifySummary, verify
+    from maya_batch.api.voices import VoicesSummary, voices
+    from maya_batch.bench import BenchSummary, bench
+    from maya_batch.corpus.status import Status
+    from maya_batch.doctor import DoctorSummary, doctor
     from maya_batch.exporting import ExportSummary, export
     from maya_batch.planning import Summary, plan
     from maya_batch.publishing import PushSummary, push
+    from maya_batch.quality.report import WrittenPage
     from maya_batch.review import CurateSummary, curate
     from maya_batch.running import Result, run
     from maya_batch.script import BadRow, Script
@@ -24,38 +35,71 @@ if TYPE_CHECKING:
 
 __all__ = [
     "BadRow",
+    "BenchSummary",
+    "CheckError",
     "CircuitBreakerError",
     "CurateSummary",
     "DeviceMemoryError",
     "DiskError",
+    "DoctorSummary",
     "ExportSummary",
     "InputError",
     "MayaBatchError",
+    "MergeSummary",
     "ModelError",
     "PushSummary",
     "Result",
+    "ScoreSummary",
     "Script",
+    "Status",
     "Summary",
+    "VerifySummary",
+    "VoicesSummary",
+    "WrittenPage",
+    "bench",
     "curate",
+    "doctor",
     "export",
+    "merge",
     "plan",
     "push",
+    "report",
     "run",
+    "score",
+    "status",
+    "verify",
+    "voices",
 ]
 
 _LAZY_MODULES = {
     "BadRow": "script",
+    "BenchSummary": "bench",
     "CurateSummary": "review",
+    "DoctorSummary": "doctor",
     "ExportSummary": "exporting",
+    "MergeSummary": "api.merge",
     "PushSummary": "publishing",
     "Result": "running",
+    "ScoreSummary": "api.score",
     "Script": "script",
+    "Status": "corpus.status",
     "Summary": "planning",
+    "VerifySummary": "api.verify",
+    "VoicesSummary": "api.voices",
+    "WrittenPage": "quality.report",
+    "bench": "bench",
     "curate": "review",
+    "doctor": "doctor",
     "export": "exporting",
+    "merge": "api.merge",
     "plan": "planning",
     "push": "publishing",
+    "report": "api.report",
     "run": "running",
+    "score": "api.score",
+    "status": "api.status",
+    "verify": "api.verify",
+    "voices": "api.voices",
 }
 
 

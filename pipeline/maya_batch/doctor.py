@@ -1,13 +1,49 @@
 """Examines this machine and a model, and says what a run would meet."""
 
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from importlib.metadata import version
 
+from maya_batch.callable_module import make_callable
 from maya_batch.engines import backend, family
 from maya_batch.engines.base import EngineOptions, Finding
 from maya_batch.engines.memory import GB
-from maya_batch.errors import MayaBatchError
+from maya_batch.errors import CheckError, MayaBatchError
+from maya_batch.settings import load_job
+from maya_batch.settings.keywords import AnyPath
+
+
+@dataclass(frozen=True)
+class DoctorSummary:
+    """What `doctor` found, none of which is a failure."""
+
+    findings: list[Finding]
+
+
+def doctor(
+    *,
+    model: AnyPath | None = None,
+    codec: AnyPath | None = None,
+    precision: str | None = None,
+    memory_gb: float | None = None,
+    download: bool = False,
+    on_finding: Callable[[Finding], object] | None = None,
+    progress: bool = True,
+) -> DoctorSummary:
+    """Check this machine and a model, as `maya-batch doctor` does.
+
+    `on_finding` is called with each finding as it is made. Raises `CheckError` if any fails.
+    """
+    job = load_job("-", model=model, codec=codec, precision=precision, memory_gb=memory_gb)
+    findings = []
+    for finding in examine(job.engine_options, download):
+        findings.append(finding)
+        if on_finding:
+            on_finding(finding)
+    if failed := [f"{each.subject}: {each.detail}" for each in findings if each.passed is False]:
+        raise CheckError(f"{len(failed)} of these checks failed.", failed)
+    return DoctorSummary(findings)
 
 
 def examine(options: EngineOptions, download: bool) -> Iterator[Finding]:
@@ -43,3 +79,6 @@ def _model(options: EngineOptions, download: bool) -> Iterator[Finding]:
     yield Finding("defaults", f"{setup.precision}, batch size {setup.batch_size:,}")
     if hasattr(models, "self_test"):
         yield from models.self_test(options)
+
+
+make_callable(doctor)

@@ -1,5 +1,7 @@
 """Failures that a user can act on. The command line prints their message, never a traceback."""
 
+from collections.abc import Iterable
+
 
 class MayaBatchError(Exception):
     """The job cannot go on. The message gives the cause and the fix."""
@@ -27,3 +29,13 @@ class DiskError(MayaBatchError):
 
 class CircuitBreakerError(MayaBatchError):
     """Most of a run's first rows failed their checks."""
+
+
+class CheckError(MayaBatchError):
+    """`verify` or `doctor` found faults. `problems` has a line for each, as does a traceback."""
+
+    def __init__(self, message: str, problems: Iterable[str] = ()) -> None:
+        super().__init__(message)
+        self.problems = list(problems)
+        for problem in self.problems:
+            self.add_note(problem)

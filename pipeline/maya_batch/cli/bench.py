@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from maya_batch.bench import CLONED_SHARE, MODEL, bench
+
 if TYPE_CHECKING:
     from maya_batch.bench.measure import Measurement
 
-_PEER_FRAMES = 64
 _COUNT = click.IntRange(min=1)
 
 
 @click.command("bench")
-@click.option("--model", default="random:maya2", show_default=True, help="As for run.")
+@click.option("--model", default=MODEL, show_default=True, help="As for run.")
 @click.option("--codec", help="As for run.")
 @click.option("--precision", help="As for run.")
 @click.option("--memory-gb", type=float, help="As for run.")
@@ -33,7 +34,7 @@ _COUNT = click.IntRange(min=1)
 @click.option(
     "--cloned-share",
     type=click.FloatRange(0, 1),
-    default=0.25,
+    default=CLONED_SHARE,
     show_default=True,
     help="The share of rows whose voice is cloned from a 10 s clip.",
 )
@@ -43,38 +44,18 @@ _COUNT = click.IntRange(min=1)
     default=0.0,
     help="The share of pieces that fail their checks once, and are spoken again.",
 )
-@click.option("--mlx-audio", "peer", is_flag=True, help="Time mlx-audio's Maya 2 as well.")
+@click.option("--mlx-audio", is_flag=True, help="Time mlx-audio's Maya 2 as well.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-def command(
-    batch_size: tuple[int, ...],
-    no_prefix_cache: bool,
-    rows: int | None,
-    rows_per_seat: float | None,
-    cloned_share: float,
-    retried_share: float,
-    peer: bool,
-    as_json: bool,
-    **flags: Any,
-) -> None:
+def command(as_json: bool, **flags: Any) -> None:
     """Measure the speed of the whole path, from manifest to corpus.
 
     By default it uses random weights at Maya's real sizes, so it needs no download.
     """
-    from maya_batch.bench.measure import Workload, measure
-    from maya_batch.bench.peer import measure_peer
-
-    if rows and rows_per_seat:
-        raise click.UsageError("Give --rows or --rows-per-seat, not both.")
-    peer_speed = measure_peer(_PEER_FRAMES) if peer else None
-    workload, runs = Workload(rows, rows_per_seat, cloned_share, retried_share), []
-    for seats in batch_size or [None]:
-        runs.append(measure(workload, batch_size=seats, prefix_cache=not no_prefix_cache, **flags))
-        if not as_json:
-            click.echo(_describe(runs[-1]))
+    summary = bench(on_run=None if as_json else lambda run: click.echo(_describe(run)), **flags)
     if as_json:
-        click.echo(json.dumps({"runs": [asdict(run) for run in runs], "mlx_audio": peer_speed}))
-    elif peer_speed:
-        click.echo(f"mlx-audio: {peer_speed:.3g} audio-s/s, one piece at a time")
+        click.echo(json.dumps(asdict(summary)))
+    elif summary.mlx_audio:
+        click.echo(f"mlx-audio: {summary.mlx_audio:.3g} audio-s/s, one piece at a time")
 
 
 def _describe(run: "Measurement") -> str:

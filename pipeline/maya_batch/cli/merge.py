@@ -16,15 +16,9 @@ from maya_batch.cli.run import stopping_on_signals
 )
 def command(folders: tuple[str, ...], output: str, sample_rate: int | None) -> None:
     """Join the parts of a job, or corpora of different jobs and models, into one."""
-    from maya_batch.corpus.layout import CorpusLayout
-    from maya_batch.corpus.merge import merge
-    from maya_batch.corpus.status import format_status, status
+    from maya_batch.api.merge import merge
+    from maya_batch.corpus.status import format_status
 
     with stopping_on_signals():
-        corpus = merge(
-            folders,
-            CorpusLayout.at(output).root,
-            sample_rate,
-            lambda line: click.echo(line, err=True),
-        )
-    click.echo(format_status(status(corpus)))
+        summary = merge(folders, output=output, sample_rate=sample_rate)
+    click.echo(format_status(summary.status))

@@ -10,8 +10,8 @@ import click
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(folder: str, as_json: bool) -> None:
     """Show a corpus's progress, speed and time left, also during a run."""
-    from maya_batch.corpus.reader import open_corpus
-    from maya_batch.corpus.status import format_status, status
+    from maya_batch.api.status import status
+    from maya_batch.corpus.status import format_status
 
-    figures = status(open_corpus(folder))
-    click.echo(json.dumps(figures) if as_json else format_status(figures))
+    figures = status(folder)
+    click.echo(json.dumps(vars(figures)) if as_json else format_status(figures))

@@ -5,12 +5,9 @@ from typing import Any
 
 import click
 
-from maya_batch import engines
+from maya_batch.api.voices import voices
 from maya_batch.cli.options import options
 from maya_batch.engines.base import Voice
-from maya_batch.errors import InputError
-from maya_batch.planning.voice_selection import VoiceSelector
-from maya_batch.settings import load_job, values
 from maya_batch.wording import printable
 
 
@@ -19,34 +16,22 @@ from maya_batch.wording import printable
 @options("model", "clips", "clone_mode")
 @click.option("--lang", metavar="LANG", help="Only those that --voice auto uses for this language.")
 @click.option("--json", "as_json", is_flag=True, help="Print one object for each voice.")
-def command(job_file: str | None, lang: str | None, as_json: bool, **flags: Any) -> None:
+def command(job_file: str | None, as_json: bool, **flags: Any) -> None:
     """List a model's voices, with those that JOB_FILE or --clips defines."""
-    if job_file and not job_file.lower().endswith(".toml"):
-        raise InputError(f"{job_file}: this is not a .toml job file. Name a model with --model.")
-    job = load_job(job_file or "-", **flags)
-    info = engines.family(job.model).describe(job.model)
-    selector = VoiceSelector(job, info)
-    try:
-        voices = (
-            selector.auto(values.language(lang, info.langs))
-            if lang
-            else [*selector.voices.values()]
-        )
-    except ValueError as error:
-        raise InputError(f"--lang {error}.") from None
-    for line in map(_json_line, voices) if as_json else _table(voices):
+    found = voices(job_file, **flags)
+    for line in map(_json_line, found.voices) if as_json else _table(found.voices):
         click.echo(line)
-    if info.open_voices:
-        click.echo(f"{info.name} also takes names that are not listed here.", err=True)
+    if found.open_voices:
+        click.echo(f"{found.model} also takes names that are not listed here.", err=True)
 
 
 def _json_line(voice: Voice) -> str:
     return json.dumps({key: getattr(voice, key) for key in ("name", "gender", "mode", "langs")})
 
 
-def _table(voices: list[Voice]) -> list[str]:
+def _table(listed: list[Voice]) -> list[str]:
     rows: list[tuple[str, ...]] = [("Voice", "Gender", "Mode", "Trained for")]
-    for voice in voices:
+    for voice in listed:
         cells = (voice.name, voice.gender or "-", voice.mode, " ".join(voice.langs) or "-")
         rows.append(tuple(map(printable, cells)))
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]

@@ -33,7 +33,11 @@ T = TypeVar("T")
 
 
 def merge(
-    folders: Sequence[str], output: Path, sample_rate: int | None, say: Callable[[str], None]
+    folders: Sequence[str],
+    output: Path,
+    sample_rate: int | None,
+    warn: Callable[[str], None],
+    progress: bool = True,
 ) -> Corpus:
     """Write the rows of `folders` to `output`.
 
@@ -48,7 +52,7 @@ def merge(
     version = max(corpus.state.format for job in jobs for corpus in job.corpora)
     is_one_job = len(jobs) == 1 and rate == jobs[0].first.sample_rate and jobs[0].first.state.work
     for warning in filter(None, [*_warnings(jobs, bool(is_one_job)), loading_notice(output)]):
-        say(f"Warning: {warning}")
+        warn(warning)
     staged = staged_folder(output.resolve(), "merging", lambda: _check_output(output))
     try:
         with writing_to(output), staged as folder:
@@ -56,9 +60,9 @@ def merge(
             layout.create()
             ledger = Ledger(layout)
             if is_one_job:
-                state = _gather(jobs[0], version, layout, ledger)
+                state = _gather(jobs[0], version, layout, ledger, progress)
             else:
-                state = _join(jobs, rate, version, layout, ledger)
+                state = _join(jobs, rate, version, layout, ledger, progress)
             save_state(layout, replace(state, format=version))
             refresh_card(layout, ledger)
     except DamagedShardError as error:
@@ -127,10 +131,12 @@ def _copy_plan(job: Parts, layout: CorpusLayout) -> None:
         shutil.copyfile(source.plan / name, layout.plan / name)
 
 
-def _gather(job: Parts, version: int, layout: CorpusLayout, ledger: Ledger) -> State:
+def _gather(
+    job: Parts, version: int, layout: CorpusLayout, ledger: Ledger, progress: bool
+) -> State:
     state = job.first.state
     _copy_plan(job, layout)
-    for corpus, receipt in _with_bar(list(job.shards())):
+    for corpus, receipt in _with_bar(list(job.shards()), progress):
         folder, receipt = _stage(corpus, receipt, layout, "", state.sample_rate, version)
         ledger.commit(folder, replace(receipt, span=state.plan.shards[receipt.index]))
     skipped = write_skipped(layout, _skipped_rows(job.first), state.sample_rate, version)
@@ -147,13 +153,13 @@ def _gather(job: Parts, version: int, layout: CorpusLayout, ledger: Ledger) -> S
 
 
 def _join(
-    jobs: list[Parts], rate: int, version: int, layout: CorpusLayout, ledger: Ledger
+    jobs: list[Parts], rate: int, version: int, layout: CorpusLayout, ledger: Ledger, progress: bool
 ) -> State:
     clash = _share_ids(jobs)
     prefixes = [f"{number}-" * clash for number in range(1, len(jobs) + 1)]
     shards = [(p, *shard) for p, job in zip(prefixes, jobs, strict=True) for shard in job.shards()]
     spans = []
-    for index, (prefix, corpus, receipt) in enumerate(_with_bar(shards)):
+    for index, (prefix, corpus, receipt) in enumerate(_with_bar(shards, progress)):
         folder, receipt = _stage(corpus, receipt, layout, prefix, rate, version)
         digest = digest_of(file.sha256 for file in receipt.files.values())
         spans.append(PlanSpan("", 0, 0, receipt.span.rows, receipt.tally.audio_seconds, digest))
@@ -253,6 +259,6 @@ def _skipped_rows(corpus: Corpus) -> Iterator[Row]:
         yield from map(upgraded, read_rows(corpus.skipped))
 
 
-def _with_bar(shards: list[T]) -> Iterable[T]:
-    shown: Iterable[T] = tqdm(shards, unit="shard", disable=None, leave=False)
+def _with_bar(shards: list[T], progress: bool) -> Iterable[T]:
+    shown: Iterable[T] = tqdm(shards, unit="shard", disable=None if progress else True, leave=False)
     return shown

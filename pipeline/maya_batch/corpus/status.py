@@ -1,8 +1,7 @@
 """Reads a corpus's progress without disturbing a run."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from tqdm import tqdm
 
@@ -13,6 +12,34 @@ from maya_batch.corpus.loose_ends import MEND_ADVICE, loose_ends
 from maya_batch.corpus.reader import Corpus
 from maya_batch.corpus.tally import commonest_first
 from maya_batch.wording import counted, listed, printable
+
+
+@dataclass(frozen=True)
+class Status:
+    """A corpus's progress. The fields are the keys of `status --json`."""
+
+    state: str
+    """`running`, `finished` or `unfinished`."""
+    runs: int
+    progress: float
+    shards: int
+    shards_done: int
+    rows_planned: int
+    rows: int
+    rejected: int
+    skipped: int
+    audio_seconds: float
+    speed: float
+    seconds_left: float | None
+    retries: int
+    stop_reasons: Mapping[str, int]
+    problems: Mapping[str, int]
+    missing: list[str]
+    damaged: list[str]
+    changes: list[str]
+    decisions: Mapping[str, int]
+    to_redo: int
+    loose_ends: list[str]
 
 
 @dataclass(frozen=True)
@@ -71,8 +98,8 @@ def speech_totals(corpus: Corpus, shards: Iterable[int]) -> SpeechTotals:
     return SpeechTotals(made, left * (made / foreseen if made and foreseen else 1))
 
 
-def status(corpus: Corpus) -> dict[str, Any]:
-    """The figures that `status --json` prints."""
+def read_status(corpus: Corpus) -> Status:
+    """How the corpus stands now."""
     plan, tally, unfinished = corpus.state.plan, corpus.tally, corpus.unfinished()
     runs = [LiveProgress(**report) for report in live_progress(corpus.layout)]
     speed = sum(run.speed for run in runs) or _past_speed(corpus)
@@ -87,54 +114,53 @@ def status(corpus: Corpus) -> dict[str, Any]:
         progress, seconds_left = 1 - len(unfinished) / len(plan.shards), None
     else:
         progress, seconds_left = whole.fraction(live), whole.time_left(live)
-    return {
-        "state": "running" if runs else "finished" if is_finished else "unfinished",
-        "runs": len(runs),
-        "progress": progress if is_finished else min(0.99, progress),
-        "shards": len(plan.shards),
-        "shards_done": len(plan.shards) - len(unfinished),
-        "rows_planned": sum(span.rows for span in plan.shards),
-        "rows": tally.rows,
-        "rejected": tally.rejected,
-        "skipped": plan.skipped.rows if plan.skipped else 0,
-        "audio_seconds": tally.audio_seconds,
-        "speed": speed,
-        "seconds_left": seconds_left,
-        "retries": sum(receipt.retries for receipt in corpus.receipts.values()),
-        "stop_reasons": tally.stop_reasons,
-        "problems": tally.problems,
-        "missing": lost,
-        "damaged": damaged,
-        "changes": list(corpus.state.history),
-        "decisions": dict(choices),
-        "to_redo": to_redo,
-        "loose_ends": loose,
-    }
+    return Status(
+        state="running" if runs else "finished" if is_finished else "unfinished",
+        runs=len(runs),
+        progress=progress if is_finished else min(0.99, progress),
+        shards=len(plan.shards),
+        shards_done=len(plan.shards) - len(unfinished),
+        rows_planned=sum(span.rows for span in plan.shards),
+        rows=tally.rows,
+        rejected=tally.rejected,
+        skipped=plan.skipped.rows if plan.skipped else 0,
+        audio_seconds=tally.audio_seconds,
+        speed=speed,
+        seconds_left=seconds_left,
+        retries=sum(receipt.retries for receipt in corpus.receipts.values()),
+        stop_reasons=tally.stop_reasons,
+        problems=tally.problems,
+        missing=lost,
+        damaged=damaged,
+        changes=list(corpus.state.history),
+        decisions=dict(choices),
+        to_redo=to_redo,
+        loose_ends=loose,
+    )
 
 
-def format_status(figures: dict[str, Any]) -> str:
+def format_status(figures: Status) -> str:
     """`status` for people."""
-    left, damaged = figures["seconds_left"], figures["damaged"]
+    left, damaged = figures.seconds_left, figures.damaged
     lines = {
-        "State": f"{figures['state']}, {figures['progress']:.0%}"
-        + f" ({counted(figures['runs'], 'run')})" * (figures["runs"] > 1),
-        "Shards": f"{figures['shards_done']:,} of {figures['shards']:,}",
-        "Rows": f"{figures['rows']:,} kept and {figures['rejected']:,} rejected, "
-        f"of {figures['rows_planned']:,}",
-        "Skipped": figures["skipped"] and counted(figures["skipped"], "bad row"),
-        "Audio": f"{figures['audio_seconds'] / 3600:,.3f} hours",
-        "Speed": figures["speed"] and f"{figures['speed']:,.1f} audio-s/s",
+        "State": f"{figures.state}, {figures.progress:.0%}"
+        + f" ({counted(figures.runs, 'run')})" * (figures.runs > 1),
+        "Shards": f"{figures.shards_done:,} of {figures.shards:,}",
+        "Rows": f"{figures.rows:,} kept and {figures.rejected:,} rejected, "
+        f"of {figures.rows_planned:,}",
+        "Skipped": figures.skipped and counted(figures.skipped, "bad row"),
+        "Audio": f"{figures.audio_seconds / 3600:,.3f} hours",
+        "Speed": figures.speed and f"{figures.speed:,.1f} audio-s/s",
         "Time left": left and tqdm.format_interval(left),
-        "Stop reasons": commonest_first(figures["stop_reasons"]),
-        "Retries": figures["retries"],
-        "Problems": commonest_first(figures["problems"]),
-        "Review": describe_choices(figures["decisions"])
-        + ". Run the job to make the new takes" * bool(figures["to_redo"]),
-        "Cut short": figures["loose_ends"]
-        and f"{'; '.join(figures['loose_ends'][:3])}. {MEND_ADVICE}",
-        "Missing": listed([name for name in figures["missing"] if name not in damaged], 10),
+        "Stop reasons": commonest_first(figures.stop_reasons),
+        "Retries": figures.retries,
+        "Problems": commonest_first(figures.problems),
+        "Review": describe_choices(figures.decisions)
+        + ". Run the job to make the new takes" * bool(figures.to_redo),
+        "Cut short": figures.loose_ends and f"{'; '.join(figures.loose_ends[:3])}. {MEND_ADVICE}",
+        "Missing": listed([name for name in figures.missing if name not in damaged], 10),
         "Damaged": damaged and f"{listed(damaged, 10)}. Run `maya-batch verify` on the folder.",
-        "Changes": "; ".join(figures["changes"]),
+        "Changes": "; ".join(figures.changes),
     }
     return "\n".join(f"{name:<13}{printable(str(text))}" for name, text in lines.items() if text)
 

@@ -40,13 +40,14 @@ class ErrorRates:
         return round(math.ceil(round(fence / _ROUND_TO, 6)) * _ROUND_TO, 2)
 
 
-def score(corpus: Corpus, job: Job) -> ErrorRates:
+def score(corpus: Corpus, job: Job, progress: bool = True) -> ErrorRates:
     """Score each shard that `job`'s recognisers have not scored yet, rejected rows included."""
     recognisers = json.dumps([job.asr, dict(job.asr_by_lang)], sort_keys=True)
     shards = [*corpus.shards(), *corpus.shards(rejected=True)]
     waiting = [shard for shard in shards if scores.scored_by(corpus, shard) != recognisers]
     transcriber = Transcriber(job)
-    with tqdm(total=sum(s.rows for s in waiting), unit="row", disable=None) as bar:
+    total = sum(shard.rows for shard in waiting)
+    with tqdm(total=total, unit="row", disable=None if progress else True) as bar:
         for shard in waiting:
             rows = scores.scored_shard(corpus, shard, ["lang", "audio", "pieces", *scores.COLUMNS])
             scored: list[Row] = []

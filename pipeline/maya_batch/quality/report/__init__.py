@@ -23,11 +23,13 @@ from maya_batch.wording import counted, format_duration
 
 @dataclass(frozen=True)
 class WrittenPage:
-    """Where a page of chosen rows is, which page it is, and how to get the next."""
+    """Where a report is. For a page of chosen rows, also which it is and how to get the next."""
 
     path: Path
-    position: str
-    next_command: str | None
+    position: str | None = None
+    next_command: str | None = None
+    next_after: str | None = None
+    """The value of `--after` for the next page, if there is one."""
 
 
 def write_report(corpus: Corpus, output: Path | None = None) -> Path:
@@ -45,7 +47,7 @@ def write_page(corpus: Corpus, request: PageRequest, output: Path | None = None)
     page = find_page(corpus, request)
     flags, to_file = page.next_flags(), ["-o", str(output)] if output else []
     next_command = command_line("report", corpus.root, flags + to_file) if flags else None
-    written = WrittenPage(path, page.position, next_command)
+    written = WrittenPage(path, page.position, next_command, page.next_after)
     html = _render(
         "chosen.html",
         corpus,

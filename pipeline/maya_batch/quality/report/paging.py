@@ -52,12 +52,18 @@ class RowPage:
             f"{self.rows_before + len(self.picks):,} of {self.total_rows:,}"
         )
 
-    def next_flags(self) -> list[str] | None:
-        """The arguments that give the next page, whatever is curated first. None on the last."""
+    @property
+    def next_after(self) -> str | None:
+        """What the next page starts after. None on the last."""
         if self.rows_before + len(self.picks) == self.total_rows:
             return None
         name = _name(self.picks[-1].row, self.picks[-1].index)
-        after = "".join(c if c.isprintable() and c != "%" else quote(c) for c in name)
+        return "".join(c if c.isprintable() and c != "%" else quote(c) for c in name)
+
+    def next_flags(self) -> list[str] | None:
+        """The arguments that give the next page, whatever is curated first. None on the last."""
+        if (after := self.next_after) is None:
+            return None
         size = str(self.request.size)
         return [*self.request.choice.flags(), "--page-size", size, "--after", after]
 

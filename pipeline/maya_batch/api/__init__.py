@@ -1,0 +1,1 @@
+"""The functions of the commands that have no package of their own."""
