@@ -1,6 +1,6 @@
 import csv
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -11,7 +11,7 @@ from maya_batch.corpus.turns import Turn, turn_of
 from maya_batch.errors import InputError
 from maya_batch.planning import parallel
 from tests.support.planning import planned, write_jsonl
-from tests.support.runs import by_id, make
+from tests.support.runs import by_id, invoke, make
 
 
 def dialogue(*speakers, **row):
@@ -178,6 +178,24 @@ def test_turns_beside_a_text_still_go_to_extra(tmp_path):
 def test_a_script_typed_as_text_gets_a_warning_that_names_turns(tmp_path, texts, is_script):
     summary = maya_batch.plan(write_jsonl(tmp_path / "d.jsonl", [{"text": t} for t in texts]))
     assert any("turns" in warning for warning in summary.warnings) == is_script
+
+
+def test_a_text_file_with_a_turn_on_each_line_gets_one_warning(tmp_path):
+    (tmp_path / "d.txt").write_text("ASHA: Is it far?\nRAVI: Not at all.\nASHA: Let us walk.\n")
+    assert [
+        "turns" in each for each in maya_batch.plan(tmp_path / "d.txt", lang="en").warnings
+    ] == [True]
+
+
+def test_merging_keeps_two_dialogues_of_one_id_apart(tmp_path):
+    path = write_jsonl(tmp_path / "d.jsonl", [dialogue(*"AB")])
+    make(path, tmp_path / "one")
+    make(path, tmp_path / "two", takes=2)
+    assert (
+        invoke("merge", tmp_path / "one", tmp_path / "two", "-o", tmp_path / "both").exit_code == 0
+    )
+    marks = [turn_of(row["extra"]) for row in by_id(tmp_path / "both").values()]
+    assert sorted(Counter((mark.dialogue, mark.take) for mark in marks).values()) == [2, 2, 2]
 
 
 def test_a_turn_is_checked_and_retried_by_itself(tmp_path, out, journal):

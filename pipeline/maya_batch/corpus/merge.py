@@ -25,6 +25,7 @@ from maya_batch.corpus.scores import copy_scores
 from maya_batch.corpus.shard_file import DamagedShardError
 from maya_batch.corpus.staging import staged_folder
 from maya_batch.corpus.state import Plan, PlanSpan, State, save_state
+from maya_batch.corpus.turns import turn_of, with_turn
 from maya_batch.corpus.writer import write_shard, write_skipped
 from maya_batch.errors import InputError, MayaBatchError
 from maya_batch.wording import counted, listed, printable
@@ -195,10 +196,15 @@ def _joined_state(corpora: list[Corpus], prefixes: list[str], plan: Plan, rate: 
 
 
 def _share_ids(jobs: list[Parts]) -> bool:
-    seen: set[str] = set()
+    """Whether two jobs have a row, or a take of a dialogue, of one name."""
+    seen: set[object] = set()
     for job in jobs:
         files = (file for c, r in job.shards() for file in c.files(r.index).values())
-        ids = {row["id"] for file in files for row in read_rows(file, ["id"])}
+        ids: set[object] = set()
+        for row in (row for file in files for row in read_rows(file, ["id", "extra"])):
+            ids.add(row["id"])
+            if turn := turn_of(row["extra"]):
+                ids.add((turn.dialogue, turn.take))
         if not seen.isdisjoint(ids):
             return True
         seen |= ids
@@ -230,6 +236,8 @@ def _stage(
 
 def _convert(row: Row, prefix: str, rate: int) -> Row:
     row["id"] = prefix + row["id"]
+    if prefix and (turn := turn_of(row["extra"])):
+        row["extra"] = with_turn(row["extra"], turn._replace(dialogue=prefix + turn.dialogue))
     if not row["audio"]:
         return row
     row["audio"]["path"] = prefix + row["audio"]["path"]

@@ -11,6 +11,11 @@ from maya_batch.script import BadRow
 
 _LABEL = re.compile(r"[-–>\s\[]*[^\W\d][^\s:]{0,30}( [^\s:]{1,30}){0,2} ?:\s")
 _JUDGED_ROWS = 200
+LABELS_ARE_SPOKEN = (
+    "most rows start with what looks like a speaker's label, as in 'NAME: ', and it will be "
+    "spoken. If it should not be, remove it or give it a column of its own. For a dialogue, "
+    "write JSON rows that have turns."
+)
 
 
 def text_rows(lines: Iterable[Line]) -> Iterator[Record]:
@@ -27,9 +32,6 @@ def mention_speaker_labels(
     head = list(islice(rows, _JUDGED_ROWS))
     texts = [row.cells["text"] for row in head if isinstance(row, Record)]
     if len(texts) > 1 and most(map(_LABEL.match, texts)):
-        warn(
-            "most rows start with what looks like a speaker's label, as in 'NAME: ', and it "
-            "will be spoken. If it should not be, remove it or give it a column of its own."
-        )
+        warn(LABELS_ARE_SPOKEN)
     yield from head
     yield from rows

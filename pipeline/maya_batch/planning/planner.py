@@ -12,6 +12,7 @@ from maya_batch.engines.base import ModelInfo, Reference, Voice
 from maya_batch.errors import InputError
 from maya_batch.job import Job
 from maya_batch.manifest import read_manifest, source_digest
+from maya_batch.manifest.plain import LABELS_ARE_SPOKEN
 from maya_batch.manifest.record import unit
 from maya_batch.manifest.utterance import Utterance
 from maya_batch.planning.estimate import RowEstimate, estimate_row
@@ -139,7 +140,7 @@ class Planner:
             if isinstance(outcome, BadRow):
                 yield summary.add_bad(outcome)
                 continue
-            if warning := spotter.warning(outcome):
+            if LABELS_ARE_SPOKEN not in summary.warnings and (warning := spotter.warning(outcome)):
                 summary.warn(warning, row.line, row.file)
             row_id = ids.generate_id(outcome) if row.id is None else row.id
             checked = self._checked(ReadyRow(outcome, row_id, texts), ids)
