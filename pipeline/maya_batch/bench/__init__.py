@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 MODEL = "random:maya2"
 CLONED_SHARE = 0.25
+TWO_SIZES = "Give --rows or --rows-per-seat, not both."
 _PEER_FRAMES = 64
 _COUNT, _SHARE = Number(1, whole=True), Number(0, 1)
 
@@ -55,7 +56,7 @@ def bench(
     from maya_batch.bench.peer import measure_peer
 
     if rows and rows_per_seat:
-        raise InputError("Give --rows or --rows-per-seat, not both.")
+        raise InputError(TWO_SIZES)
     workload = Workload(
         checked("--rows", rows, _COUNT),
         checked("--rows-per-seat", rows_per_seat, Number(0, above=True)),

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from maya_batch.bench import CLONED_SHARE, MODEL, bench
+from maya_batch.bench import CLONED_SHARE, MODEL, TWO_SIZES, bench
 
 if TYPE_CHECKING:
     from maya_batch.bench.measure import Measurement
@@ -51,6 +51,8 @@ def command(as_json: bool, **flags: Any) -> None:
 
     By default it uses random weights at Maya's real sizes, so it needs no download.
     """
+    if flags["rows"] and flags["rows_per_seat"]:
+        raise click.UsageError(TWO_SIZES)
     summary = bench(on_run=None if as_json else lambda run: click.echo(_describe(run)), **flags)
     if as_json:
         click.echo(json.dumps(asdict(summary)))
