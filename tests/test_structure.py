@@ -88,6 +88,7 @@ def test_the_pipeline_imports_no_family(imports):
         "engines.cloning.clip",  # planning refuses a clip that no voice can be cloned from
         "engines.backend",  # doctor reports the device
         "engines.memory",
+        "engines.disk_cache",  # the last speeds are kept in the same folder
     }
 
 
