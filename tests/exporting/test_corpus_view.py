@@ -7,7 +7,7 @@ import pytest
 from maya_batch.corpus.reader import open_corpus
 from maya_batch.corpus.scores import save_scores
 from maya_batch.errors import MayaBatchError
-from maya_batch.exporting.options import FORMATS
+from tests.exporting.formats import ROW_FORMATS
 from tests.support.beep_corpus import beep_row, files_of, nemo_clips, write_corpus
 from tests.support.runs import by_id, invoke, make, write_rows
 
@@ -15,7 +15,7 @@ MODEL = "tone:x@8000"
 TEXTS = {"r4": "Quixotic zebras vex a jumbled dwarf.", "r7": "Be SILENT always."}
 SHARD = "train-00001.parquet"
 
-every_layout = pytest.mark.parametrize("layout", [*FORMATS, "nemo --tarred"])
+every_layout = pytest.mark.parametrize("layout", [*ROW_FORMATS, "nemo --tarred"])
 
 
 @pytest.fixture(scope="module")

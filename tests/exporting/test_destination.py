@@ -13,8 +13,8 @@ import pytest
 
 from maya_batch.errors import InputError, MayaBatchError
 from maya_batch.exporting.formats.base import Writer
-from maya_batch.exporting.options import FORMATS
 from maya_batch.exporting.render import Renderer
+from tests.exporting.formats import ROW_FORMATS
 from tests.support.beep_corpus import beep_row, files_of, write_corpus
 
 KILLED_HALFWAY = """
@@ -32,7 +32,7 @@ def out(tmp_path):
     return tmp_path / "out"
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ROW_FORMATS)
 def test_an_export_is_replaced_only_when_asked_and_untouched(plain, exported, out, format):
     exported(plain, format=format, output=out)
     with pytest.raises(InputError, match="Add --overwrite"):
@@ -88,7 +88,7 @@ def test_a_link_to_an_empty_folder_is_followed(plain, exported, out, tmp_path):
     assert out.is_symlink() and (tmp_path / "elsewhere" / "manifest.json").exists()
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ROW_FORMATS)
 @pytest.mark.parametrize(
     ("fault", "raised"),
     [(OSError(errno.ENOSPC, "No space"), MayaBatchError), (KeyboardInterrupt(), KeyboardInterrupt)],
@@ -107,7 +107,7 @@ def test_a_failure_keeps_the_old_export(
     assert list(out.parent.iterdir()) == [out]
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ROW_FORMATS)
 def test_a_write_that_the_system_refuses_is_reported(plain, exported, out, format):
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
     with pytest.raises(MayaBatchError, match=r"Cannot write .*out"), ExitStack() as restore:

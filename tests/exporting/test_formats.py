@@ -13,6 +13,7 @@ import pytest
 import soundfile
 
 from maya_batch.exporting.options import FORMATS
+from tests.exporting.formats import ROW_FORMATS
 from tests.support.beep_corpus import (
     LICENCE,
     RATE,
@@ -225,7 +226,7 @@ def test_tarred_nemo_lists_exactly_the_members_of_each_shard(awkward, exported):
     assert_all_rows_came_through(found)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ROW_FORMATS)
 def test_names_are_safe_on_any_disk_and_stay_inside(awkward, exported, tmp_path, format):
     before = files_of(awkward)
     exported(awkward, format=format, output=tmp_path / "a" / "b" / "out", per_piece=True)
@@ -235,13 +236,13 @@ def test_names_are_safe_on_any_disk_and_stay_inside(awkward, exported, tmp_path,
     assert files_of(awkward) == before
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ROW_FORMATS)
 def test_the_readme_carries_the_notice_and_licence(plain, exported, format):
     readme = (exported(plain, format=format, splits="80,10,10").output / "README.md").read_text()
     assert "Synthetic speech" in readme and LICENCE in readme
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ROW_FORMATS)
 def test_the_same_command_writes_the_same_bytes(plain, exported, noises, tmp_path, format):
     flags = {"format": format, "noise": noises, "telephone": 0.5, "splits": "60,20,20"}
     flags |= {"output": tmp_path / "out", "overwrite": True}

@@ -17,8 +17,8 @@ from maya_batch.errors import MayaBatchError
 from maya_batch.exporting import clip, read_ahead, render
 from maya_batch.exporting.formats.base import Writer
 from maya_batch.exporting.long_fields import MAX_REPEATED_CHARS
-from maya_batch.exporting.options import FORMATS
 from maya_batch.exporting.render import Renderer
+from tests.exporting.formats import ROW_FORMATS
 from tests.support.beep_corpus import RATE, beep_row, nemo_clips, samples_of, write_corpus
 from tests.support.memory import peak_bytes
 
@@ -107,7 +107,7 @@ def clips_ahead(monkeypatch):
     return ahead
 
 
-@pytest.mark.parametrize("layout", [*FORMATS, "nemo tarred"])
+@pytest.mark.parametrize("layout", [*ROW_FORMATS, "nemo tarred"])
 def test_twice_the_row_makes_twice_the_export(exported, layout):
     flags = {"format": layout.split()[0], "tarred": "tarred" in layout, "per_piece": True}
     summaries = [exported([book_row(n)], sample_rate=8000, **flags) for n in (40, 80)]
@@ -115,7 +115,7 @@ def test_twice_the_row_makes_twice_the_export(exported, layout):
     assert large / small == pytest.approx(2, abs=0.05)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ROW_FORMATS)
 def test_a_long_text_or_extra_is_written_once_for_its_row(exported, format):
     most, more = MAX_REPEATED_CHARS, MAX_REPEATED_CHARS + 1
     rows = [row_of("text", more), row_of("extra", 100, more), row_of("both", more, more)]
@@ -162,7 +162,7 @@ def test_pieces_hold_exactly_their_stretch_of_the_row(exported):
     np.testing.assert_array_equal([each["audio"] for each in clips], stretches)
 
 
-@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("format", ROW_FORMATS)
 def test_a_rows_audio_is_never_held_decoded_or_rendered(exported, tmp_path, format):
     row = hiss_row("book", 60, piece_seconds=3)
     corpus = write_corpus(tmp_path / "corpus", [row])
@@ -188,7 +188,7 @@ def test_a_row_that_an_effect_brings_under_max_seconds_is_kept(exported, flags):
 
 
 def test_a_clip_that_a_wav_file_would_cut_short_is_refused(exported, monkeypatch):
-    monkeypatch.setattr(render, "MAX_WAV_FRAMES", RATE)
+    monkeypatch.setattr(render, "MAX_WAV_SAMPLES", RATE)
     rows = [hiss_row("book", 2)]
     with pytest.raises(MayaBatchError, match=r"'book' is too long for a WAV file.*--per-piece"):
         exported(rows)

@@ -17,9 +17,11 @@ import pytest
 import maya_batch
 from maya_batch import errors, seeds
 from maya_batch.cli import main
+from maya_batch.corpus.turns import Turn, with_turn
 from maya_batch.engines import ENTRY_POINT_GROUP, base
 from maya_batch.settings import load_job
 from maya_batch.text.normalise import disarm
+from tests.support.beep_corpus import beep_row, write_corpus
 from tests.support.runs import TONE, invoke, make, write_rows
 
 MAYA = "maya-research/maya2-native"
@@ -176,7 +178,8 @@ FLAGS = {
         --format -o --output --tarred --shard-size --splits --spoken-text --audio-format
         --sample-rate --loudness --trim-silence --per-piece --lang --voice --min-seconds
         --max-seconds --max-cer --unchecked --speed --noise --noise-share --snr-db --telephone
-        --seed --threads --overwrite --reverb --rirs
+        --seed --threads --overwrite --reverb --rirs --labels --speaker-column --overlap
+        --main-speaker
     """,
     "voices": "--model --clips --clone-mode --lang --json",
     "bench": "--model --codec --precision --memory-gb --batch-size --no-prefix-cache --rows "
@@ -233,6 +236,11 @@ EXPORT_FILES = {
     "audio/000000/*.wav",
     "ljspeech": "metadata.csv clips.jsonl wavs/*.wav",
     "audiofolder": "metadata.parquet audio/000000/*.flac",
+}
+DIALOGUE_FILES = {
+    "rttm": "dialogues.rttm dialogues.uem dialogues.lst dialogues.stm clips.jsonl audio/*.wav "
+    "database.yml",
+    "moshi": "dialogues.jsonl audio/000000/*.wav audio/000000/*.json",
 }
 
 
@@ -421,6 +429,14 @@ def test_json_keys(corpus):
 def test_export_layouts(corpus, tmp_path, layout):
     assert invoke("export", corpus, "-o", tmp_path, "--format", *layout.split()).exit_code == 0
     assert [name for name in EXPORT_FILES[layout].split() if not any(tmp_path.glob(name))] == []
+
+
+@pytest.mark.parametrize("layout", DIALOGUE_FILES)
+def test_dialogue_layouts(tmp_path, layout):
+    row = beep_row("d-1", "Hello", extra=with_turn("{}", Turn("d", 1, 1, 1, "Asha")))
+    corpus, out = write_corpus(tmp_path / "corpus", [row]), tmp_path / "out"
+    assert invoke("export", corpus, "-o", out, "--format", layout).exit_code == 0
+    assert [name for name in DIALOGUE_FILES[layout].split() if not any(out.glob(name))] == []
 
 
 def test_the_record_of_an_exported_clip(corpus, tmp_path):

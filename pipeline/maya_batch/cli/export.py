@@ -11,17 +11,24 @@ from maya_batch.wording import printable
 _SWITCH = None
 _FLAGS = {
     "tarred": (_SWITCH, "With --format nemo: write tar shards."),
+    "speaker_column": (_SWITCH, "With --format ljspeech: write id|speaker|text, for Piper."),
     "shard_size": ("N", f"Clips to a tar or subfolder.  [default: {ExportOptions.shard_size}]"),
-    "splits": ("TRAIN,VAL,TEST", "Percentages, such as 90,5,5. No text crosses splits."),
+    "splits": ("TRAIN,VAL,TEST", "Percentages, such as 90,5,5. A text or dialogue stays in one."),
     "spoken_text": (_SWITCH, "Use what was said as the transcript, not what was typed."),
+    "labels": ("lower|upper", "Use what was said, in one case, with no tags or punctuation."),
     "audio_format": (
         "|".join(AUDIO_FORMATS),
-        "[default: wav for nemo, kaldi, ljspeech; else flac]",
+        "[default: wav for nemo, kaldi, ljspeech, rttm, moshi; else flac]",
     ),
     "sample_rate": ("HZ", "Resample.  [default: the corpus's rate]"),
     "loudness": ("LUFS", "Bring each clip to this loudness, such as -23, without clipping."),
     "trim_silence": (_SWITCH, "Cut the silence from both ends of each clip."),
     "per_piece": (_SWITCH, "Write one clip for each piece of a row."),
+    "overlap": ("SHARE", "The share of a dialogue's turns, 0 to 1, that cut in on the last."),
+    "main_speaker": (
+        "NAME",
+        "With --format moshi: the model's side.  [default: the second to speak]",
+    ),
     "lang": ("LANGS", "Keep only these languages, with commas between them."),
     "voice": ("NAMES", "Keep only these voices, with commas between them."),
     "min_seconds": ("S", "Leave out clips that would be shorter."),
@@ -38,7 +45,7 @@ _FLAGS = {
     "noise_share": ("SHARE", "The share of training clips that get noise.  [default: 1]"),
     "snr_db": ("LOW,HIGH", "The range of signal-to-noise ratios.  [default: 5,20]"),
     "telephone": ("SHARE", "The share of training clips, 0 to 1, cut to the telephone band."),
-    "seed": ("N", "Seeds the augmentation.  [default: 0]"),
+    "seed": ("N", "Seeds the augmentation, pauses and overlaps.  [default: 0]"),
     "threads": ("N", "Threads that encode.  [default: one to a core, up to 16]"),
     "overwrite": (_SWITCH, "Replace an earlier export in OUT."),
 }

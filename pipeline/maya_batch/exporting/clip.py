@@ -47,6 +47,10 @@ class Clip:
     speed: float = 1.0
 
     @property
+    def id(self) -> str:
+        return str(self.row["id"])
+
+    @property
     def source_seconds(self) -> float:
         """Its length in the row's audio, before any trimming or change of speed."""
         return self.end_seconds - self.start_seconds
@@ -58,21 +62,12 @@ class Clip:
 
     @property
     def key(self) -> str:
-        """`source_key`, told apart from that of the copies at other speeds."""
-        return self.source_key + ("" if self.speed == 1 else f"-sp{round(self.speed * 1000):04d}")
+        return with_speed(self.source_key, self.speed)
 
 
-@dataclass(frozen=True)
-class Sample:
-    """A clip ready to be written."""
-
-    clip: Clip
-    audio: bytes
-    frames: int
-    record: dict[str, Any]
-    """Everything known of it, fit for JSON, with times that count from the start of `audio`."""
-    gain_limited: bool
-    """Whether it is quieter than was asked, because it would otherwise have clipped."""
+def with_speed(key: str, speed: float) -> str:
+    """`key`, told apart from that of the copies at other speeds."""
+    return key + ("" if speed == 1 else f"-sp{round(speed * 1000):04d}")
 
 
 def slug(name: str) -> str:

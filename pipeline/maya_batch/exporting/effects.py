@@ -1,4 +1,9 @@
-"""Changes to mono float audio. Each is a pure function, and only `resample` moves a sound."""
+"""Changes to float audio. Each is a pure function, and only `resample` moves a sound.
+
+The audio is mono. Those that set its level also take [frames, channels].
+"""
+
+import math
 
 import numpy as np
 import soxr
@@ -7,22 +12,29 @@ from numpy.typing import NDArray
 Audio = NDArray[np.float32]
 
 HEADROOM_PEAK = 10 ** (-1 / 20)  # -1 dBFS leaves room for a lossy codec or a later resampling
+TRIM_MARGIN_SECONDS = 0.1  # keeps the soft start of a fricative and the release of a stop
 
 _TRIM_FRAME_SECONDS = 0.01
 _TRIM_BELOW_LOUDEST_DB = 40
-_TRIM_MARGIN_SECONDS = 0.1  # keeps the soft start of a fricative and the release of a stop
 _TELEPHONE_HZ = (300, 3400)
 _LOUDNESS_BLOCK_SECONDS = 0.4  # fixed by ITU-R BS.1770
 
 
 def sound_bounds(audio: Audio, sample_rate: int) -> tuple[int, int]:
     """The start and end, in samples, of `audio` without the silence at its two ends."""
+    ((start, end),) = sound_spans(audio, sample_rate, math.inf)
+    margin = round(TRIM_MARGIN_SECONDS * sample_rate)
+    return max(0, start - margin), min(len(audio), end + margin)
+
+
+def sound_spans(audio: Audio, sample_rate: int, break_seconds: float) -> list[tuple[int, int]]:
+    """The start and end, in samples, of each sound that silences of `break_seconds` set apart."""
     frame = round(_TRIM_FRAME_SECONDS * sample_rate)
     energy = np.add.reduceat(np.square(audio), np.arange(0, len(audio), frame))
     loud = np.flatnonzero(energy >= energy.max() * 10 ** (-_TRIM_BELOW_LOUDEST_DB / 10))
-    margin = round(_TRIM_MARGIN_SECONDS * sample_rate)
-    start, end = int(loud[0]) * frame, (int(loud[-1]) + 1) * frame
-    return max(0, start - margin), min(len(audio), end + margin)
+    breaks = np.flatnonzero((np.diff(loud) - 1) * frame >= break_seconds * sample_rate)
+    runs = np.split(loud, breaks + 1)
+    return [(int(run[0]) * frame, min(len(audio), (int(run[-1]) + 1) * frame)) for run in runs]
 
 
 def resample(audio: Audio, from_rate: float, to_rate: float) -> Audio:
@@ -61,7 +73,8 @@ def set_loudness(audio: Audio, sample_rate: int, lufs: float) -> Audio:
     import pyloudnorm
 
     block = int(_LOUDNESS_BLOCK_SECONDS * sample_rate) + 1
-    measurable = np.resize(audio, max(block, len(audio)))  # a short clip is heard on a loop
+    shape = (max(block, len(audio)), *audio.shape[1:])
+    measurable = np.resize(audio, shape)  # a short clip is heard on a loop
     measured = pyloudnorm.Meter(sample_rate).integrated_loudness(measurable.astype(np.float64))
     return audio * np.float32(10 ** ((lufs - measured) / 20)) if np.isfinite(measured) else audio
 

@@ -27,7 +27,7 @@ _CODECS = {
     ),
 }
 LOSSY = ("opus", "mp3")
-MAX_WAV_FRAMES = (2**32 - 44) // 2  # sizes are 32-bit, and libsndfile writes past them unasked
+MAX_WAV_SAMPLES = (2**32 - 44) // 2  # sizes are 32-bit, and libsndfile writes past them unasked
 
 _OGG_HEADER_BYTES = 27
 _OGG_SERIAL, _OGG_CHECKSUM = slice(14, 18), slice(22, 26)

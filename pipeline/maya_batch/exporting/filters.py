@@ -2,12 +2,20 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from itertools import compress
 
 from maya_batch.errors import InputError
 from maya_batch.exporting.clip import Clip
-from maya_batch.exporting.options import ExportOptions, flag
+from maya_batch.exporting.dialogue import Dialogue
+from maya_batch.exporting.labels import is_only_words
+from maya_batch.exporting.options import DIALOGUE_FORMATS, ExportOptions, flag
 from maya_batch.text.languages import parse_lang
 from maya_batch.wording import did_you_mean, listed, quoted
+
+MISSING_TURN = "a missing turn"
+SILENT_TURN = "a silent turn"
+NO_DIALOGUE = "not being in a dialogue"
+NO_WORD_TIMES = "having no word times"
 
 _UNCHECKED = "--unchecked drop"
 _SHORTEST_SECONDS = 0.001  # a run with --no-checks can keep an empty piece
@@ -17,19 +25,42 @@ _ROUNDING_SECONDS = 0.01  # more than cutting and resampling can take off a clip
 def filters_in_force(options: ExportOptions) -> list[str]:
     """The names of the filters that `options` ask for, in the order in which they apply."""
     names = [flag(key) for key in ("lang", "voice") if getattr(options, key)]
+    names += ["--labels"] * bool(options.labels)
     names += [_UNCHECKED] * (options.unchecked == "drop")
     limits = ("max_cer", "min_seconds", "max_seconds")
     return names + [flag(key) for key in limits if getattr(options, key) is not None]
 
 
-def refusal(clip: Clip, options: ExportOptions) -> str | None:
+def refusal(clip: Clip | Dialogue, options: ExportOptions) -> str | None:
     """The first filter that refuses `clip`, of those that need none of its audio."""
+    if isinstance(clip, Dialogue):
+        return _dialogue_refusal(clip, options)
+    return NO_DIALOGUE if options.format in DIALOGUE_FORMATS else _clip_refusal(clip, options)
+
+
+def _dialogue_refusal(dialogue: Dialogue, options: ExportOptions) -> str | None:
+    if not dialogue.is_whole:
+        return MISSING_TURN
+    for turn in dialogue.turns:
+        if name := _clip_refusal(turn, options):
+            return name
+    if options.format != "moshi":
+        return None
+    main = list(compress(dialogue.turns, dialogue.are_main(options.main_speaker)))
+    if not main:
+        return "--main-speaker"
+    return NO_WORD_TIMES if any(turn.words is None for turn in main) else None
+
+
+def _clip_refusal(clip: Clip, options: ExportOptions) -> str | None:
     if options.lang and clip.row["lang"] not in options.lang:
         return "--lang"
     if options.voice and clip.row["voice"] not in options.voice:
         return "--voice"
     if clip.source_seconds < _SHORTEST_SECONDS:
         return "having no audio"
+    if options.labels and not is_only_words(clip.spoken_text):
+        return "--labels"
     if clip.cer is None:
         return _UNCHECKED if options.unchecked == "drop" else None
     return "--max-cer" if options.max_cer is not None and clip.cer > options.max_cer else None

@@ -7,7 +7,8 @@ no other file.
 from collections.abc import Iterator
 from dataclasses import replace
 
-from maya_batch.exporting.clip import Sample
+from maya_batch.exporting.dialogue import Dialogue
+from maya_batch.exporting.sample import Sample
 from maya_batch.wording import counted
 
 MAX_REPEATED_CHARS = 30_000  # no row that is cut from a document is longer
@@ -24,6 +25,8 @@ class LongFields:
 
     def written_once(self, sample: Sample) -> Sample:
         """`sample` as it is to be written. Give it each sample that will be, in order."""
+        if isinstance(sample.clip, Dialogue):
+            return sample
         is_first = sample.clip.row_key != self._row_key
         self._row_key = sample.clip.row_key
         long = [name for name in _ROW_FIELDS if len(sample.record[name]) > MAX_REPEATED_CHARS]

@@ -1,4 +1,4 @@
-"""Writes an export's README and receipt, and the notice in each record."""
+"""Writes the files that describe a whole export, and the notice in each record."""
 
 import json
 from dataclasses import asdict
@@ -13,6 +13,7 @@ from maya_batch.corpus.paths import public_name
 from maya_batch.corpus.reader import Corpus
 from maya_batch.exporting.destination import write_receipt
 from maya_batch.exporting.formats.base import Target
+from maya_batch.exporting.formats.rttm import write_protocol
 from maya_batch.exporting.summary import ExportSummary
 from maya_batch.wording import printable
 
@@ -30,6 +31,8 @@ def write_metadata(root: Target, corpus: Corpus, summary: ExportSummary, digest:
     """Add the README and the receipt, unless the folder's reader allows no other files."""
     if root.options.format == "lhotse" and not root.options.splits:
         return
+    if root.options.format == "rttm":
+        write_protocol(root, [split for split, count in summary.clips.items() if count])
     settings = _settings(root)
     header = _hub_header(root, summary, digest) if root.options.format == "audiofolder" else ""
     readme = header + _readme(corpus, summary, settings)
@@ -58,6 +61,7 @@ def _hub_header(root: Target, summary: ExportSummary, digest: str) -> str:
 
 def _readme(corpus: Corpus, summary: ExportSummary, settings: dict[str, Any]) -> str:
     licences = [printable(f"{public_name(m.name)}: {m.licence}") for m in corpus.state.models]
+    channels = "stereo" if settings["format"] == "moshi" else "mono"
     sections = [
         "# Synthetic speech",
         SYNTHETIC_NOTICE + f" {CONSENT_NOTICE}" * corpus.state.cloned,
@@ -65,7 +69,7 @@ def _readme(corpus: Corpus, summary: ExportSummary, settings: dict[str, Any]) ->
         "The terms of the models, and those of the texts, may limit what you can do with it.",
         _verbatim(licences),
         "## Contents",
-        _verbatim([f"{summary.sample_rate} Hz, mono", *summary.lines(), *summary.warnings]),
+        _verbatim([f"{summary.sample_rate} Hz, {channels}", *summary.lines(), *summary.warnings]),
         "## Export settings",
         _verbatim([f"{key} = {json.dumps(value)}" for key, value in settings.items()]),
     ]

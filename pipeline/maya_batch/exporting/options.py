@@ -16,7 +16,11 @@ FORMATS = {  # each with the kinds of audio that its readers take, the default f
     "kaldi": ("wav",),
     "ljspeech": ("wav",),
     "audiofolder": ("flac", "wav", "opus", "mp3"),
+    "rttm": ("wav", "flac"),
+    "moshi": ("wav",),
 }
+DIALOGUE_FORMATS = ("rttm", "moshi")
+"""Those that hold nothing but dialogues."""
 AUDIO_FORMATS = ("wav", "flac", "opus", "mp3")
 SPLITS = ("train", "validation", "test")
 
@@ -28,8 +32,10 @@ class ExportOptions:
     format: str
     audio_format: str
     tarred: bool = False
+    speaker_column: bool = False
     shard_size: int = 1000
     spoken_text: bool = False
+    labels: str | None = None
     splits: tuple[float, ...] = ()
     """Percentages for train, validation and test; empty for one undivided set."""
 
@@ -38,6 +44,10 @@ class ExportOptions:
     loudness: float | None = None
     trim_silence: bool = False
     per_piece: bool = False
+
+    # Dialogues
+    overlap: float = 0.0
+    main_speaker: str | None = None
 
     # Filters
     lang: tuple[str, ...] = ()
@@ -61,6 +71,11 @@ class ExportOptions:
     threads: int | None = None
     overwrite: bool = False
     progress: bool = True
+
+    @property
+    def joins_turns(self) -> bool:
+        """Whether a dialogue is one clip, and not a clip for each turn."""
+        return self.format in _JOINING_FORMATS and not self.per_piece
 
     @property
     def split_names(self) -> list[str]:
@@ -107,8 +122,12 @@ def _check_together(options: ExportOptions) -> None:
             f"Readers of the {options.format} format take only {listed(FORMATS[options.format])} "
             f"audio. Leave out --audio-format {options.audio_format}, or choose another --format."
         )
-    if options.tarred and options.format != "nemo":
-        raise InputError("--tarred is for --format nemo. Leave it out.")
+    for key, formats in _ONLY_FOR.items():
+        if getattr(options, key) and options.format not in formats:
+            raise InputError(f"{flag(key)} is for --format {listed(formats)}. Leave it out.")
+    if options.per_piece and (options.format in DIALOGUE_FORMATS or options.overlap):
+        other = "--overlap" if options.overlap else f"--format {options.format}"
+        raise InputError(f"{other} is for whole dialogues, which --per-piece cuts up. Give one.")
     if options.max_seconds is not None and (options.min_seconds or 0) > options.max_seconds:
         raise InputError("--min-seconds is above --max-seconds, so no clip could pass. Swap them.")
 
@@ -157,13 +176,17 @@ _CHECKS: dict[str, Check] = {
     "format": Choice(tuple(FORMATS)),
     "audio_format": Choice(AUDIO_FORMATS),
     "tarred": switch,
+    "speaker_column": switch,
     "shard_size": Number(1, whole=True),
     "spoken_text": switch,
+    "labels": Choice(("lower", "upper")),
     "splits": _percentages,
     "sample_rate": Number(8000, 192_000, whole=True),
     "loudness": Number(-60, -5),
     "trim_silence": switch,
     "per_piece": switch,
+    "overlap": Number(0, 1),
+    "main_speaker": string,
     "lang": _names,
     "voice": _names,
     "min_seconds": Number(0),
@@ -181,5 +204,12 @@ _CHECKS: dict[str, Check] = {
     "threads": Number(1, 256, whole=True),
     "overwrite": switch,
     "progress": switch,
+}
+_JOINING_FORMATS = (*DIALOGUE_FORMATS, "lhotse")
+_ONLY_FOR = {
+    "tarred": ("nemo",),
+    "speaker_column": ("ljspeech",),
+    "overlap": _JOINING_FORMATS,
+    "main_speaker": ("moshi",),
 }
 _NEEDS = {"unchecked": "max_cer", "noise_share": "noise", "snr_db": "noise"}

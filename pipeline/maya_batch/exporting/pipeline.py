@@ -17,8 +17,8 @@ from maya_batch.corpus.reader import Corpus, open_corpus
 from maya_batch.errors import DiskError, InputError
 from maya_batch.exporting import metadata, warnings
 from maya_batch.exporting.augmentation import Augmenter
-from maya_batch.exporting.clip import Sample
 from maya_batch.exporting.destination import check_output, staged
+from maya_batch.exporting.dialogue import turns_of
 from maya_batch.exporting.encoding import check_encodable
 from maya_batch.exporting.formats import start_writer
 from maya_batch.exporting.formats.base import Target, Writer, json_line
@@ -26,6 +26,7 @@ from maya_batch.exporting.long_fields import LongFields
 from maya_batch.exporting.options import ExportOptions
 from maya_batch.exporting.read_ahead import rendered
 from maya_batch.exporting.render import Renderer
+from maya_batch.exporting.sample import Sample
 from maya_batch.exporting.selection import Selection
 from maya_batch.exporting.summary import ExportSummary
 from maya_batch.quality.verdict import is_complete
@@ -48,7 +49,7 @@ class _ExportTotals:
         self.clips[sample.clip.split] += 1
         self.seconds[sample.clip.split] += sample.record["duration_seconds"]
         self.gain_limited += sample.gain_limited
-        self.cut_short += not is_complete(sample.clip.stop_reason)
+        self.cut_short += not all(is_complete(turn.stop_reason) for turn in turns_of(sample.clip))
         self.digest.update(json_line([sample.clip.split, sample.record]).encode())
         self.digest.update(sample.audio)
 
@@ -100,6 +101,7 @@ def _fill(root: Target, selection: Selection, renderer: Renderer) -> ExportSumma
         left_out=dict(written.left_out),
         warnings=(
             *warnings.about_corpus(selection),
+            *warnings.about_left_out(selection, written.left_out),
             *warnings.about_output(options, root.final_folder),
             *warnings.about_cuts(written.cut_short),
             *written.long_fields.warnings(),
@@ -132,7 +134,8 @@ def _write(root: Target, results: Iterator[Sample | str], selection: Selection) 
 
 def _nothing_to_export(selection: Selection, left_out: Counter[str]) -> InputError:
     if counts := listed(f"{count:,} by {name}" for name, count in left_out.items() if count):
-        return InputError(f"Every clip was left out ({counts}). Loosen the filters.")
+        advice = " ".join(warnings.advice_on(selection, left_out)) or "Loosen the filters."
+        return InputError(f"Every clip was left out ({counts}). {advice}")
     causes = " ".join(warnings.about_corpus(selection))
     return InputError(
         f"{printable(str(selection.corpus.root))} has no kept rows to export. "

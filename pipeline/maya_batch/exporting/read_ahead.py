@@ -5,8 +5,10 @@ from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from maya_batch.exporting.clip import Clip, Sample
+from maya_batch.exporting.clip import Clip
+from maya_batch.exporting.dialogue import Dialogue, turns_of
 from maya_batch.exporting.render import Renderer
+from maya_batch.exporting.sample import Sample
 
 MAX_AHEAD_BYTES = 512_000_000
 
@@ -15,7 +17,7 @@ _MAX_THREADS = 16  # a single thread reads and writes for them all
 
 
 def rendered(
-    rows: Iterable[Sequence[Clip]], renderer: Renderer
+    rows: Iterable[Sequence[Clip | Dialogue]], renderer: Renderer
 ) -> Generator[Sample | str, None, None]:
     """Render the clips of each of `rows`, and yield the results in order.
 
@@ -39,11 +41,12 @@ def rendered(
 
 
 def _with_bytes_held(
-    rows: Iterable[Sequence[Clip]], renderer: Renderer
-) -> Iterator[tuple[Clip, int]]:
+    rows: Iterable[Sequence[Clip | Dialogue]], renderer: Renderer
+) -> Iterator[tuple[Clip | Dialogue, int]]:
     """Each clip, and the memory that writing it frees. A row is freed with its last clip."""
     for *earlier, last in rows:
         for clip in earlier:
             yield clip, renderer.working_bytes(clip)
-        row_bytes = len(last.row["audio"]["bytes"]) + len(last.row["extra"])
+        held = [turn.row for turn in turns_of(last)]
+        row_bytes = sum(len(row["audio"]["bytes"]) + len(row["extra"]) for row in held)
         yield last, renderer.working_bytes(last) + row_bytes

@@ -7,6 +7,8 @@ import pyarrow as pa
 
 from maya_batch.exporting.augmentation import Augmentation
 from maya_batch.exporting.clip import Clip, TimedText
+from maya_batch.exporting.dialogue import Dialogue
+from maya_batch.exporting.timeline import Timeline
 
 _SPAN = [("start_seconds", pa.float64()), ("end_seconds", pa.float64())]
 RECORD = [
@@ -47,12 +49,18 @@ class AppliedEffects:
     augmentation: Augmentation
 
 
-def make_record(clip: Clip, applied: AppliedEffects, notice: str) -> dict[str, Any]:
-    """The fields of `RECORD`, with the timings moved to where the sounds now are."""
+def make_record(
+    clip: Clip, applied: AppliedEffects, notice: str, start_seconds: float = 0.0
+) -> dict[str, Any]:
+    """The fields of `RECORD`, with the timings moved to where the sounds now are.
+
+    `start_seconds` is where the clip starts in its file, if it is a turn of a dialogue.
+    """
 
     def moved(seconds: float) -> float:
         seconds = round((seconds - applied.offset_seconds) / clip.speed, 6)
-        return min(max(0.0, seconds), applied.duration_seconds)
+        seconds = min(max(0.0, seconds), applied.duration_seconds)
+        return round(start_seconds + seconds, 6) if start_seconds else seconds
 
     def timed(spans: tuple[TimedText, ...], label: str) -> list[dict[str, Any]]:
         return [
@@ -72,3 +80,30 @@ def make_record(clip: Clip, applied: AppliedEffects, notice: str) -> dict[str, A
         "notice": notice,
     }
     return {name: fields[name] for name, _ in RECORD}
+
+
+def make_dialogue_record(
+    dialogue: Dialogue, timeline: Timeline, augmentation: Augmentation, notice: str
+) -> dict[str, Any]:
+    """What holds for the whole of a dialogue, and in `turns` the rest of each turn's record."""
+    rate = timeline.sample_rate
+    shared = {
+        "sample_rate": rate,
+        "speed": dialogue.speed,
+        **augmentation._asdict(),
+        "notice": notice,
+    }
+    turns = []
+    for mark, clip, placed in zip(dialogue.marks, dialogue.turns, timeline.turns, strict=True):
+        start, end = round(placed.start / rate, 6), round(placed.end / rate, 6)
+        offset, seconds = placed.cut / rate * clip.speed, round(end - start, 6)
+        record = make_record(
+            clip, AppliedEffects(offset, seconds, rate, augmentation), notice, start
+        )
+        turns.append(
+            {name: value for name, value in record.items() if name not in shared}
+            | {"speaker": mark.speaker, "start_seconds": start, "end_seconds": end}
+            | {"segments": [[round(at / rate, 3) for at in span] for span in placed.segments]}
+        )
+    names = {"key": dialogue.key, "id": dialogue.id, "take": dialogue.marks[0].take}
+    return {**names, "duration_seconds": timeline.frames / rate, **shared, "turns": turns}

@@ -1,13 +1,32 @@
 """Warnings: the ways in which an export that succeeded may not be what its user expects."""
 
+import shlex
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from maya_batch.corpus.decisions import REDO
 from maya_batch.corpus.paths import loading_notice
+from maya_batch.exporting import filters
 from maya_batch.exporting.options import ExportOptions
 from maya_batch.exporting.selection import Selection
-from maya_batch.wording import counted, listed
+from maya_batch.wording import counted, listed, printable, quoted
+
+_CAUSES = {
+    "--labels": (
+        "A label is empty, or has digits or symbols whose reading is unknown. "
+        "Spell them out in the text or with a --lexicon, and run the job with --redo-changed."
+    ),
+    "--main-speaker": "No turn is by a speaker of that name. Spell it as the script does.",
+    filters.MISSING_TURN: (
+        "A dialogue is left out whole if a turn was rejected, dropped or not yet made. "
+        "`maya-batch status` counts those, and `run --redo-rejected` tries rejected ones again."
+    ),
+    filters.SILENT_TURN: "A dialogue is left out whole if a turn has no sound at all.",
+    filters.NO_DIALOGUE: (
+        "This format holds only dialogues, which are made from rows that have `turns`. "
+        "Export other rows with another --format."
+    ),
+}
 
 
 def about_corpus(selection: Selection) -> Iterator[str]:
@@ -46,6 +65,35 @@ def about_corpus(selection: Selection) -> Iterator[str]:
         )
 
 
+def about_left_out(selection: Selection, left_out: Mapping[str, int]) -> Iterator[str]:
+    """The clips that were left out though no filter that the user chose is aimed at them."""
+    for name, count in left_out.items():
+        first = selection.first_left_out.get(name)
+        example = "" if first is None else f", first {quoted(first)}"
+        if count and (cause := _cause(name, selection)):
+            yield f"Left out by {name}: {counted(count, 'clip')}{example}. {cause}"
+
+
+def advice_on(selection: Selection, left_out: Mapping[str, int]) -> list[str]:
+    """What `about_left_out` says of the causes, without the counts."""
+    causes = (_cause(name, selection) for name, count in left_out.items() if count)
+    return list(dict.fromkeys(filter(None, causes)))
+
+
+def _cause(name: str, selection: Selection) -> str:
+    if name == filters.NO_WORD_TIMES:
+        corpus = shlex.quote(printable(str(selection.corpus.root)))
+        return (
+            "Moshi needs the time of each word on the model's side. Add them with `maya-batch "
+            f"score {corpus} --asr MODEL`, where MODEL is a CTC recogniser for the language, such "
+            "as facebook/wav2vec2-base-960h for English, and export again."
+        )
+    cause = _CAUSES.get(name, "")
+    if selection.dialogues_left_out[name] and name not in (filters.MISSING_TURN, "--main-speaker"):
+        return f"A dialogue is left out whole if one of its turns is refused. {cause}".strip()
+    return cause
+
+
 def about_output(options: ExportOptions, folder: Path) -> Iterator[str]:
     """Where the layout's usual reader would not find it."""
     if options.format in ("audiofolder", "webdataset") and (notice := loading_notice(folder)):
@@ -80,8 +128,11 @@ def about_export(
                 f"No clip fell to the {split} split, so it has no folder. "
                 "Give it a larger share of --splits, or export more texts."
             )
-    if options.format == "ljspeech" and len(selection.by_voice) > 1:
+    if options.overlap and not selection.dialogues:
+        yield "--overlap did nothing, since no dialogue was exported."
+    if options.format == "ljspeech" and len(selection.voices) > 1 and not options.speaker_column:
         yield (
-            f"LJSpeech has no column for the speaker, and these are {len(selection.by_voice):,} "
-            "voices. Choose one with --voice, or read each clip's from clips.jsonl."
+            f"LJSpeech has no column for the speaker, and these are {len(selection.voices):,} "
+            "voices. Add --speaker-column, choose one with --voice, or read each clip's from "
+            "clips.jsonl."
         )

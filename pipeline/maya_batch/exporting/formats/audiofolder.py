@@ -9,9 +9,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from maya_batch.exporting.clip import Sample
 from maya_batch.exporting.formats.base import Target, Writer
 from maya_batch.exporting.record import RECORD
+from maya_batch.exporting.sample import Sample
 
 _SCHEMA = pa.schema([("file_name", pa.string()), *RECORD])
 _ROW_GROUP = 500

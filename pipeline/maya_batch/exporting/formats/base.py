@@ -11,13 +11,16 @@ from typing import Any, TextIO
 
 import regex
 
-from maya_batch.exporting.clip import Sample
+from maya_batch.exporting.clip import slug
 from maya_batch.exporting.options import ExportOptions
+from maya_batch.exporting.sample import Sample
+from maya_batch.seeds import stable_hash
 
 SIDECAR = "clips.jsonl"
 """Holds each clip's whole record, for formats whose own files have no room for it."""
 
 _BLANKS = regex.compile(r"[\s\p{Cc}]+")
+_OPENING_QUOTE = regex.compile(r'(?<![^\s(\[])"')
 _LINE_ENDS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}  # to `str.splitlines`
 
 
@@ -104,3 +107,13 @@ def json_line(value: Any) -> str:
 def one_line(text: str) -> str:
     """`text` with one plain space for each run of spaces, line ends and control characters."""
     return " ".join(filter(None, _BLANKS.split(text)))
+
+
+def plain_field(text: str) -> str:
+    """`text` in a form that reads the same to `str.split` and to a CSV parser."""
+    return str(_OPENING_QUOTE.sub("“", one_line(text)).replace('"', "”"))
+
+
+def speaker_label(voice: str) -> str:
+    """A name of `[a-z0-9_]` for a voice: its own, and the same in every export."""
+    return f"{slug(voice)}_{stable_hash('voice', voice) >> 15:012x}"

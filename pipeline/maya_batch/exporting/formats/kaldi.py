@@ -7,9 +7,16 @@ from contextlib import closing
 from itertools import groupby
 from operator import itemgetter
 
-from maya_batch.exporting.clip import Sample, slug
-from maya_batch.exporting.formats.base import SIDECAR, Target, Writer, json_line, one_line
-from maya_batch.seeds import stable_hash
+from maya_batch.exporting.clip import Clip
+from maya_batch.exporting.formats.base import (
+    SIDECAR,
+    Target,
+    Writer,
+    json_line,
+    one_line,
+    speaker_label,
+)
+from maya_batch.exporting.sample import Sample
 
 _RESERVED_WORD = re.compile(r"</?s>|#0")  # Kaldi refuses a transcript that holds one
 
@@ -33,8 +40,7 @@ class Layout(Writer):
     def write(self, sample: Sample) -> None:
         # The hyphen sorts before every character of a speaker's name, so that utterances fall in
         # the order of their speakers, as Kaldi requires.
-        voice = sample.record["voice"]
-        speaker = f"{slug(voice)}_{stable_hash('voice', voice) >> 15:012x}"
+        speaker = speaker_label(sample.record["voice"])
         utterance = f"{speaker}-{sample.clip.key}"
         lines = enumerate(self._values(sample, speaker))
         self._lines.executemany(
@@ -57,6 +63,7 @@ class Layout(Writer):
 
     def _values(self, sample: Sample, speaker: str) -> Iterator[tuple[str, str]]:
         """What follows the utterance's id on each of its lines, with the file that it goes in."""
+        assert isinstance(sample.clip, Clip)
         record = sample.record
         yield "wav.scp", str(self._final_folder / self.save_audio(sample))
         yield "text", _RESERVED_WORD.sub(lambda word: " ".join(word[0]), one_line(record["text"]))

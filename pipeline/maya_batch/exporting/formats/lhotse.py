@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from maya_batch.exporting.clip import Sample
 from maya_batch.exporting.formats.base import Writer, add_member, json_line
+from maya_batch.exporting.sample import Sample
 
 _SHAR_FILE = re.compile(r"cuts\.\d{6}\.jsonl\.gz|recording\.\d{6}\.tar")
 _SIGNATURE = b"maya-batch\0"  # stands where gzip stores the name of the file that it packed
@@ -56,22 +56,34 @@ def _recording(sample: Sample) -> dict[str, Any]:
 
 
 def _cut(record: dict[str, Any], recording: dict[str, Any]) -> dict[str, Any]:
+    """A cut with one supervision, or for a dialogue with one for each turn."""
+    key = record["key"]
+    extent = {"id": key, "start": 0.0, "duration": record["duration_seconds"], "channel": 0}
+    supervisions = [_supervision(each, key) for each in record.get("turns", [record])]
+    cut = {**extent, "supervisions": supervisions, "recording": recording, "type": "MonoCut"}
+    if "turns" in record:
+        cut["custom"] = {"dialogue": {k: v for k, v in record.items() if k != "turns"}}
+    return cut
+
+
+def _supervision(record: dict[str, Any], recording_id: str) -> dict[str, Any]:
     custom = dict(record)
-    key = custom.pop("key")
-    extent = {"id": key, "start": 0.0, "duration": custom.pop("duration_seconds"), "channel": 0}
     alignment = {"piece": _alignment(custom.pop("pieces"), "text")}
     if words := custom.pop("words"):
         alignment["word"] = _alignment(words, "word")
-    supervision = {
-        **extent,
-        "recording_id": key,
+    custom.pop("end_seconds", None)
+    return {
+        "id": custom.pop("key"),
+        "start": custom.pop("start_seconds", 0.0),
+        "duration": custom.pop("duration_seconds"),
+        "channel": 0,
+        "recording_id": recording_id,
         "text": custom.pop("text"),
         "language": custom.pop("lang"),
         "speaker": custom.pop("voice"),
         "alignment": alignment,
         "custom": custom,
     }
-    return {**extent, "supervisions": [supervision], "recording": recording, "type": "MonoCut"}
 
 
 def _alignment(spans: list[dict[str, Any]], label: str) -> list[list[Any]]:

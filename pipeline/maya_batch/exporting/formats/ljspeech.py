@@ -1,11 +1,10 @@
-"""LJSpeech: `wavs/`, and a `metadata.csv` of key, text and spoken text with pipes between."""
+"""LJSpeech: `wavs/`, and a `metadata.csv` of key, text and spoken text with pipes between.
 
-import re
+With `--speaker-column` the voice stands in place of the text, as Piper's trainer reads it.
+"""
 
-from maya_batch.exporting.clip import Sample
-from maya_batch.exporting.formats.base import SIDECAR, Target, Writer, json_line, one_line
-
-_OPENING_QUOTE = re.compile(r'(?<![^\s(\[])"')
+from maya_batch.exporting.formats.base import SIDECAR, Target, Writer, json_line, plain_field
+from maya_batch.exporting.sample import Sample
 
 
 class Layout(Writer):
@@ -17,12 +16,12 @@ class Layout(Writer):
         self._sidecar = self.files.enter_context(self.open_text(SIDECAR))
 
     def write(self, sample: Sample) -> None:
-        clip = sample.clip
+        record = sample.record
+        second = record["voice" if self.options.speaker_column else "text"]
         self.save_audio(sample, f"wavs/{self.audio_name(sample)}")
-        self._metadata.write(f"{clip.key}|{_field(clip.text)}|{_field(clip.spoken_text)}\n")
-        self._sidecar.write(json_line(sample.record))
+        self._metadata.write(f"{record['key']}|{_field(second)}|{_field(record['spoken_text'])}\n")
+        self._sidecar.write(json_line(record))
 
 
 def _field(text: str) -> str:
-    """`text` in a form that reads the same to `str.split` and to a CSV parser."""
-    return _OPENING_QUOTE.sub("“", one_line(text.replace("|", " "))).replace('"', "”")
+    return plain_field(text.replace("|", " "))

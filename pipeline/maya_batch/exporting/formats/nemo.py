@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from maya_batch.exporting.clip import Sample
 from maya_batch.exporting.formats.base import Target, Writer, add_member, json_line
+from maya_batch.exporting.sample import Sample
 
 
 class Layout(Writer):

@@ -1,7 +1,7 @@
 """WebDataset: tar shards in which each clip is an audio file, a transcript and a record."""
 
-from maya_batch.exporting.clip import Sample
 from maya_batch.exporting.formats.base import Writer, add_member, json_line
+from maya_batch.exporting.sample import Sample
 
 
 class Layout(Writer):
@@ -12,5 +12,5 @@ class Layout(Writer):
 
     def write(self, sample: Sample) -> None:
         add_member(self._tar, self.audio_name(sample), sample.audio)
-        add_member(self._tar, f"{sample.clip.key}.txt", sample.clip.text.encode())
+        add_member(self._tar, f"{sample.clip.key}.txt", sample.record["text"].encode())
         add_member(self._tar, f"{sample.clip.key}.json", json_line(sample.record).encode())
