@@ -231,6 +231,13 @@ def test_one_speaker_is_on_the_left_and_any_others_on_the_right(
     assert [len(beeps_heard(channel, RATE)) for channel in clip["audio"].T] == beeps
 
 
+def test_a_turn_of_only_a_tag_needs_no_word_times(exported):
+    rows = turn_rows("d", [(ASHA, "Hi"), (RAVI, "[laughs]"), (RAVI, "Hello")])
+    rows[1]["words"] = None
+    (clip,) = moshi_clips(exported(rows, format="moshi").output)
+    assert [word for word, *_ in clip["alignments"]] == ["Hello"]
+
+
 SILENCE = {"bytes": encode_flac(np.zeros(2 * RATE), RATE), "path": ""}
 
 

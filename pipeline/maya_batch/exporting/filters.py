@@ -7,7 +7,7 @@ from itertools import compress
 from maya_batch.errors import InputError
 from maya_batch.exporting.clip import Clip
 from maya_batch.exporting.dialogue import Dialogue
-from maya_batch.exporting.labels import is_only_words
+from maya_batch.exporting.labels import is_only_words, label_of
 from maya_batch.exporting.options import DIALOGUE_FORMATS, ExportOptions, flag
 from maya_batch.text.languages import parse_lang
 from maya_batch.wording import did_you_mean, listed, quoted
@@ -49,7 +49,8 @@ def _dialogue_refusal(dialogue: Dialogue, options: ExportOptions) -> str | None:
     main = list(compress(dialogue.turns, dialogue.are_main(options.main_speaker)))
     if not main:
         return "--main-speaker"
-    return NO_WORD_TIMES if any(turn.words is None for turn in main) else None
+    untimed = (turn for turn in main if turn.words is None)  # "[laughs]" has no word to time
+    return NO_WORD_TIMES if any(label_of(turn.spoken_text, "lower") for turn in untimed) else None
 
 
 def _clip_refusal(clip: Clip, options: ExportOptions) -> str | None:

@@ -27,7 +27,7 @@ class Layout(Writer):
         alignments = [
             [word["word"], [word["start_seconds"], word["end_seconds"]], "SPEAKER_MAIN"]
             for turn in main
-            for word in turn["words"]
+            for word in turn["words"] or ()
         ]
         with self.open_text(f"{path.removesuffix('.wav')}.json") as file:
             # In ASCII, since the trainer opens it in the locale's encoding.
