@@ -246,6 +246,7 @@ SILENCE = {"bytes": encode_flac(np.zeros(2 * RATE), RATE), "path": ""}
     [
         (None, {"format": "lhotse"}, "a missing turn"),
         ({"extra": turn_rows("bad")[0]["extra"]}, {"format": "rttm"}, "a missing turn"),
+        ({"voice": "Cy"}, {"format": "rttm"}, "a speaker whose voice changes"),
         ({"cer": 0.5}, {"format": "rttm", "max_cer": 0.1, "unchecked": "keep"}, "--max-cer"),
         ({"lang": "hi"}, {"format": "lhotse", "lang": "en"}, "--lang"),
         ({"spoken_text": "5"}, {"format": "rttm", "labels": "lower"}, "--labels"),

@@ -27,7 +27,7 @@ from tests.support.runs import TONE, invoke, make, write_rows
 MAYA = "maya-research/maya2-native"
 
 EXPORTED = {
-    "maya_batch": "export plan run",
+    "maya_batch": "export plan run bench curate doctor merge push report score status verify voices",
     "maya_batch.exporting": "ExportSummary export",
     "maya_batch.planning": "Planner Summary format_findings format_totals plan",
     "maya_batch.running": "Result run run_job",
@@ -163,7 +163,7 @@ _JOB_FLAGS = """
     --redo-rejected --no-redo-rejected --redo-changed --no-redo-changed --redo-missing
     --no-redo-missing -o --output --keep-codes --no-keep-codes --retries --checks --no-checks
     --circuit-breaker --no-circuit-breaker --asr --max-cer --trust-remote-code
-    --no-trust-remote-code --columns --spoken-column --segment --lexicon
+    --no-trust-remote-code --columns --spoken-column --segment --lexicon --hours
 """
 FLAGS = {
     "run": _JOB_FLAGS,

@@ -40,6 +40,13 @@ class Dialogue:
         return all((mark.number, mark.of) == (n, count) for n, mark in enumerate(self.marks, 1))
 
     @property
+    def has_one_cast(self) -> bool:
+        """Whether speakers and voices pair off. They may not while an edit is half applied."""
+        voices = [turn.row["voice"] for turn in self.turns]
+        pairs = set(zip((mark.speaker for mark in self.marks), voices, strict=True))
+        return len(pairs) == len(self.speakers) == len(set(voices))
+
+    @property
     def speakers(self) -> list[str]:
         """In the order in which they first speak."""
         return list(dict.fromkeys(mark.speaker for mark in self.marks))

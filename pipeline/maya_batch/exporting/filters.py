@@ -13,6 +13,7 @@ from maya_batch.text.languages import parse_lang
 from maya_batch.wording import did_you_mean, listed, quoted
 
 MISSING_TURN = "a missing turn"
+MIXED_CAST = "a speaker whose voice changes"
 SILENT_TURN = "a silent turn"
 NO_DIALOGUE = "not being in a dialogue"
 NO_WORD_TIMES = "having no word times"
@@ -41,6 +42,8 @@ def refusal(clip: Clip | Dialogue, options: ExportOptions) -> str | None:
 def _dialogue_refusal(dialogue: Dialogue, options: ExportOptions) -> str | None:
     if not dialogue.is_whole:
         return MISSING_TURN
+    if not dialogue.has_one_cast:
+        return MIXED_CAST
     for turn in dialogue.turns:
         if name := _clip_refusal(turn, options):
             return name

@@ -17,6 +17,7 @@ _CAUSES = {
         "Spell them out in the text or with a --lexicon, and run the job with --redo-changed."
     ),
     "--main-speaker": "No turn is by a speaker of that name. Spell it as the script does.",
+    filters.MIXED_CAST: "An edit to a dialogue is only half made. Run the job to its end.",
     filters.MISSING_TURN: (
         "A dialogue is left out whole if a turn was rejected, dropped or not yet made. "
         "`maya-batch status` counts those, and `run --redo-rejected` tries rejected ones again."
@@ -89,7 +90,8 @@ def _cause(name: str, selection: Selection) -> str:
             "as facebook/wav2vec2-base-960h for English, and export again."
         )
     cause = _CAUSES.get(name, "")
-    if selection.dialogues_left_out[name] and name not in (filters.MISSING_TURN, "--main-speaker"):
+    of_the_whole = (filters.MISSING_TURN, filters.MIXED_CAST, "--main-speaker")
+    if selection.dialogues_left_out[name] and name not in of_the_whole:
         return f"A dialogue is left out whole if one of its turns is refused. {cause}".strip()
     return cause
 
