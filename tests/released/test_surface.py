@@ -27,7 +27,8 @@ from tests.support.runs import TONE, invoke, make, write_rows
 MAYA = "maya-research/maya2-native"
 
 EXPORTED = {
-    "maya_batch": "export plan run bench curate doctor merge push report score status verify voices",
+    "maya_batch": "export plan run bench curate doctor merge push report score status verify "
+    "voices",
     "maya_batch.exporting": "ExportSummary export",
     "maya_batch.planning": "Planner Summary format_findings format_totals plan",
     "maya_batch.running": "Result run run_job",
