@@ -11,6 +11,7 @@ from pyannote.database import FileFinder
 from pyannote.database.registry import Registry
 from pyannote.database.util import load_rttm, load_stm
 
+import maya_batch
 from maya_batch.corpus.audio import encode_flac
 from maya_batch.corpus.turns import Turn, with_turn
 from maya_batch.errors import InputError
@@ -24,6 +25,7 @@ from tests.support.beep_corpus import (
     write_corpus,
 )
 from tests.support.memory import peak_bytes
+from tests.support.planning import write_jsonl
 from tests.support.runs import make
 from tests.support.speech import PIPER, WAV2VEC2, or_skip
 
@@ -46,7 +48,7 @@ def turn_rows(name, script=SCRIPT, take=1):
             text,
             pieces=text.split(" | "),
             voice=VOICES[speaker],
-            extra=with_turn("{}", Turn(name, take, number, len(script), speaker)),
+            extra=with_turn("{}", Turn(name, take, number, len(script), speaker, str(script))),
         )
         for number, (speaker, text) in enumerate(script, 1)
     ]
@@ -246,7 +248,12 @@ SILENCE = {"bytes": encode_flac(np.zeros(2 * RATE), RATE), "path": ""}
     [
         (None, {"format": "lhotse"}, "a missing turn"),
         ({"extra": turn_rows("bad")[0]["extra"]}, {"format": "rttm"}, "a missing turn"),
-        ({"voice": "Cy"}, {"format": "rttm"}, "a speaker whose voice changes"),
+        ({"voice": "Cy"}, {"format": "rttm"}, "a half-made edit"),
+        (
+            {"extra": turn_rows("bad", SCRIPT[:2] * 2 + SCRIPT[4:])[1]["extra"]},
+            {"format": "rttm"},
+            "a half-made edit",
+        ),
         ({"cer": 0.5}, {"format": "rttm", "max_cer": 0.1, "unchecked": "keep"}, "--max-cer"),
         ({"lang": "hi"}, {"format": "lhotse", "lang": "en"}, "--lang"),
         ({"spoken_text": "5"}, {"format": "rttm", "labels": "lower"}, "--labels"),
@@ -288,6 +295,36 @@ def test_what_cannot_be_exported_is_refused_with_the_remedy(exported, rows, flag
         exported(rows, **flags)
 
 
+def test_a_turn_of_only_a_tag_has_an_empty_label(exported):
+    summary = exported(
+        turn_rows("d", [SCRIPT[1], (ASHA, "[laughs]")]), format="rttm", labels="upper"
+    )
+    (clip,) = lines_of(summary.output / "clips.jsonl")
+    assert [turn["text"] for turn in clip["turns"]] == ["FINE", ""]
+
+
+def test_a_script_keeps_its_split_under_any_id_and_without_a_turn(exported, tmp_path):
+    def splits(name, prefix, typed, dropped=()):
+        turns = [
+            [{"speaker": "AB"[k % 2], "text": typed(f"Topic {n}, line {k}.")} for k in range(3)]
+            for n in range(8)
+        ]
+        rows = [{"id": f"{prefix}{n}", "turns": own} for n, own in enumerate(turns)]
+        make(write_jsonl(tmp_path / f"{name}.jsonl", rows), tmp_path / name, shard_size=50)
+        if dropped:
+            maya_batch.curate(tmp_path / name, drop=dropped, progress=False)
+        folder = exported(tmp_path / name, splits="50,50,0").output
+        return [{c["id"][1] for c in nemo_clips(folder / s)} for s in ("train", "validation")]
+
+    assert splits("a", "a", str) == splits("b", "b", str.lower, [f"b{n}-turn2" for n in range(8)])
+
+
+def test_one_name_for_voices_of_two_models_gets_a_warning(exported):
+    rows = [*turn_rows("a"), *(row | {"model": "other"} for row in turn_rows("b"))]
+    assert "count as one speaker" in exported(rows, format="rttm").warnings[-1]
+    assert not exported(rows[:5], format="rttm").warnings
+
+
 def test_a_script_stays_in_one_split_and_stock_turns_tie_nothing(exported, tmp_path):
     scripts = [[(ASHA, "Yes."), (RAVI, f"Line {n}")] for n in range(10)]
     rows = [
@@ -318,7 +355,7 @@ def test_the_seed_alone_decides_the_bytes(talks, exported, format):
 
 def test_turns_that_lie_far_apart_do_not_wait_in_memory():
     rows = (
-        {"extra": with_turn("{}", Turn(str(name), 1, number, 2, "A")), "audio": bytes(200_000)}
+        {"extra": with_turn("{}", Turn(str(name), 1, number, 2, "A", "")), "audio": bytes(200_000)}
         for number in (2, 1)
         for name in range(100)
     )

@@ -15,6 +15,7 @@ from tests.support.beep_corpus import beep_row, files_of, nemo_clips
 from tests.support.runs import make, write_rows
 from tests.support.speech import PIPER, WAV2VEC2, piper_engine
 
+SAID_ALOUD = ["an A/B test", "a B.Tech", "the .NET way", "It ended.Then", "Yahoo!Mail"]
 ROW = beep_row("a", "Dr. Rao’s well-known. 2!", pieces=["doctor Rao’s well-known.", "— Two!"])
 
 
@@ -23,7 +24,8 @@ ROW = beep_row("a", "Dr. Rao’s well-known. 2!", pieces=["doctor Rao’s well-k
     [
         ("[clears throat] Don’t, O'Brien![Laughs]", "don't o'brien"),
         ("‘The dogs’ bowl,’ 'tis rock'n'roll", "the dogs bowl tis rock'n'roll"),
-        ("well-known—and/or…so_on\nU.S.A.", "well known and or so on u s a"),
+        ("well-known—and...or…so_on\nU.S.A.", "well known and or so on u s a"),
+        ("दु:ख हुआ: ए.पी.जे. ने कहा", "दुःख हुआ ए पी जे ने कहा"),
         ("co\u00adoperate\u200bnow\u200e Cafe\u0301", "cooperate now caf\u00e9"),
         ("यह किताब है।लड़का॥ क्\u200dष है|", "यह किताब है लड़का क्\u200dष है"),
         ("അവന്\u200d, ಕನ್\u200cನಡ. \u200d", "അവന്\u200d ಕನ್\u200cನಡ"),
@@ -36,12 +38,20 @@ def test_a_label_is_the_bare_words(spoken, label):
 
 
 @pytest.mark.parametrize(
-    "spoken", ["Room 5", "५ लोग", "x = y", "R&D", "ten %", "half ½", "Hi 🙂", "[laughs]", "..."]
+    "spoken",
+    ["Room 5", "५ लोग", "x = y", "R&D", "ten %", "half ½", "Hi 🙂", "[laughs]", "...", *SAID_ALOUD],
 )
 def test_a_label_that_is_not_all_words_is_left_out_with_a_warning(exported, spoken):
     summary = exported([ROW, beep_row("odd", spoken)], labels="lower")
     assert (summary.clips, summary.left_out) == ({"train": 1}, {"--labels": 1})
     assert "1 clip, first 'odd'" in summary.warnings[0]
+
+
+def test_an_english_label_has_no_accents(exported):
+    text = "The café’s naïve Æsop, İzmir and Hawaiʻi"
+    rows = [beep_row("en", text), beep_row("fr", "Le café", lang="fr")]
+    clips = nemo_clips(exported(rows, labels="upper").output)
+    assert [c["text"] for c in clips] == ["THE CAFE'S NAIVE AESOP IZMIR AND HAWAI'I", "LE CAFÉ"]
 
 
 def test_an_export_with_no_good_label_says_how_to_get_them(exported):

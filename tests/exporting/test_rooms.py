@@ -58,6 +58,18 @@ def test_the_first_arrival_is_on_time_though_an_echo_is_louder(
     assert heard.argmax() / RATE == pytest.approx(CLICK_SECONDS + 0.06, abs=5e-4)
 
 
+@pytest.mark.parametrize(
+    ("lead_seconds", "noise", "click"), [(0.3, 0.03, 0), (0.08, 0.03, 0), (0.3, 0, 0.14)]
+)
+def test_noise_ahead_of_the_first_arrival_delays_nothing(
+    clicks, exported, tmp_path, lead_seconds, noise, click
+):
+    response = np.random.default_rng(0).normal(0, noise, RATE)
+    response[[100, round(lead_seconds * RATE)]] = click, 1
+    heard = nemo_clips(exported(clicks, rirs=folder_of(tmp_path, response)).output)[0]["audio"]
+    assert heard.argmax() / RATE == pytest.approx(CLICK_SECONDS, abs=5e-4)
+
+
 def test_a_response_of_one_sample_changes_nothing(plain, exported, tmp_path):
     summary = exported(plain, rirs=folder_of(tmp_path, [1e-30]))
     wet, dry = (nemo_clips(each.output)[0] for each in (summary, exported(plain)))
@@ -82,6 +94,7 @@ def test_rooms_go_to_a_seeded_share_of_the_training_clips(plain, exported):
         (np.zeros((100, 2)), "it is silent"),
         (np.full(100, np.inf), "not numbers"),
         (np.random.default_rng(0).normal(0, 0.1, 3 * RATE), "does not die away"),
+        (np.random.default_rng(0).normal(0, 0.1, RATE // 2), "does not die away"),
     ],
 )
 def test_an_unusable_response_is_refused_even_if_no_clip_would_draw_it(

@@ -7,7 +7,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import maya_batch
-from maya_batch.corpus.turns import Turn, turn_of
+from maya_batch.corpus.turns import turn_of
 from maya_batch.errors import InputError
 from maya_batch.planning import parallel
 from tests.support.planning import planned, write_jsonl
@@ -45,10 +45,10 @@ def test_each_turn_is_a_row_with_its_own_text_language_and_seed(tmp_path):
         ("d-turn2", "hi", "किराया दो सौ पचास रुपये है।"),
         ("d-turn3", "en", "It costs two hundred fifty rupees."),
     ]
-    assert [turn_of(s.extra) for s in scripts] == [
-        Turn("d", 1, 1, 3, "Asha"),
-        Turn("d", 1, 2, 3, "2"),
-        Turn("d", 1, 3, 3, "Asha"),
+    assert [turn_of(s.extra)[:5] for s in scripts] == [
+        ("d", 1, 1, 3, "Asha"),
+        ("d", 1, 2, 3, "2"),
+        ("d", 1, 3, 3, "Asha"),
     ]
     assert scripts[0].voice.name == scripts[2].voice.name == "Malini" != scripts[1].voice.name
     assert len({s.seed for s in scripts}) == 3

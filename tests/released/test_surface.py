@@ -434,7 +434,7 @@ def test_export_layouts(corpus, tmp_path, layout):
 
 @pytest.mark.parametrize("layout", DIALOGUE_FILES)
 def test_dialogue_layouts(tmp_path, layout):
-    row = beep_row("d-1", "Hello", extra=with_turn("{}", Turn("d", 1, 1, 1, "Asha")))
+    row = beep_row("d-1", "Hello", extra=with_turn("{}", Turn("d", 1, 1, 1, "Asha", "")))
     corpus, out = write_corpus(tmp_path / "corpus", [row]), tmp_path / "out"
     assert invoke("export", corpus, "-o", out, "--format", layout).exit_code == 0
     assert [name for name in DIALOGUE_FILES[layout].split() if not any(out.glob(name))] == []

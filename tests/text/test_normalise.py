@@ -104,3 +104,8 @@ def test_every_numeral_in_unicode_is_said():
     numerals = [char for char in map(chr, range(sys.maxunicode)) if char.isdigit()]
 
     assert all(normalise(numeral, "en").replace(" ", "").isalpha() for numeral in numerals)
+
+
+@pytest.mark.parametrize("lang", ["bn", "as"])
+def test_a_numeral_typed_for_the_danda_is_not_read_as_a_fraction(lang):
+    assert normalise("আমি যাব\u09f7 তুমি এসো \u09f7", lang) == normalise("আমি যাব। তুমি এসো ।", lang)

@@ -22,6 +22,8 @@ class Turn(NamedTuple):
     """How many turns the dialogue has."""
     speaker: str
     """As the script names them. The row's `voice` plays them."""
+    script: str
+    """A digest of what all its turns say, which outlasts the loss of any of them."""
 
 
 def with_turn(extra: str, turn: Turn) -> str:

@@ -40,8 +40,10 @@ class Dialogue:
         return all((mark.number, mark.of) == (n, count) for n, mark in enumerate(self.marks, 1))
 
     @property
-    def has_one_cast(self) -> bool:
-        """Whether speakers and voices pair off. They may not while an edit is half applied."""
+    def is_of_one_version(self) -> bool:
+        """Whether it has one script, and speakers and voices pair off: not so in mid-edit."""
+        if len({mark.script for mark in self.marks}) > 1:
+            return False
         voices = [turn.row["voice"] for turn in self.turns]
         pairs = set(zip((mark.speaker for mark in self.marks), voices, strict=True))
         return len(pairs) == len(self.speakers) == len(set(voices))

@@ -13,7 +13,7 @@ from maya_batch.text.languages import parse_lang
 from maya_batch.wording import did_you_mean, listed, quoted
 
 MISSING_TURN = "a missing turn"
-MIXED_CAST = "a speaker whose voice changes"
+HALF_EDITED = "a half-made edit"
 SILENT_TURN = "a silent turn"
 NO_DIALOGUE = "not being in a dialogue"
 NO_WORD_TIMES = "having no word times"
@@ -42,10 +42,10 @@ def refusal(clip: Clip | Dialogue, options: ExportOptions) -> str | None:
 def _dialogue_refusal(dialogue: Dialogue, options: ExportOptions) -> str | None:
     if not dialogue.is_whole:
         return MISSING_TURN
-    if not dialogue.has_one_cast:
-        return MIXED_CAST
+    if not dialogue.is_of_one_version:
+        return HALF_EDITED
     for turn in dialogue.turns:
-        if name := _clip_refusal(turn, options):
+        if name := _clip_refusal(turn, options, may_be_wordless=True):
             return name
     if options.format != "moshi":
         return None
@@ -56,14 +56,15 @@ def _dialogue_refusal(dialogue: Dialogue, options: ExportOptions) -> str | None:
     return NO_WORD_TIMES if any(label_of(turn.spoken_text, "lower") for turn in untimed) else None
 
 
-def _clip_refusal(clip: Clip, options: ExportOptions) -> str | None:
+def _clip_refusal(clip: Clip, options: ExportOptions, may_be_wordless: bool = False) -> str | None:
     if options.lang and clip.row["lang"] not in options.lang:
         return "--lang"
     if options.voice and clip.row["voice"] not in options.voice:
         return "--voice"
     if clip.source_seconds < _SHORTEST_SECONDS:
         return "having no audio"
-    if options.labels and not is_only_words(clip.spoken_text):
+    label = clip.spoken_text
+    if options.labels and not (is_only_words(label) or (may_be_wordless and not label)):
         return "--labels"
     if clip.cer is None:
         return _UNCHECKED if options.unchecked == "drop" else None

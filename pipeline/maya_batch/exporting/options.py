@@ -128,6 +128,8 @@ def _check_together(options: ExportOptions) -> None:
     if options.per_piece and (options.format in DIALOGUE_FORMATS or options.overlap):
         other = "--overlap" if options.overlap else f"--format {options.format}"
         raise InputError(f"{other} is for whole dialogues, which --per-piece cuts up. Give one.")
+    if options.rirs and not options.reverb:
+        raise InputError("--rirs does nothing with --reverb 0. Leave out one of them.")
     if options.max_seconds is not None and (options.min_seconds or 0) > options.max_seconds:
         raise InputError("--min-seconds is above --max-seconds, so no clip could pass. Swap them.")
 
@@ -186,7 +188,7 @@ _CHECKS: dict[str, Check] = {
     "trim_silence": switch,
     "per_piece": switch,
     "overlap": Number(0, 1),
-    "main_speaker": string,
+    "main_speaker": lambda value: string(str(value) if isinstance(value, int) else value).strip(),
     "lang": _names,
     "voice": _names,
     "min_seconds": Number(0),

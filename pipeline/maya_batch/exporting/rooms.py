@@ -18,8 +18,9 @@ _ABSORPTION = (0.2, 0.7)  # the share of energy that a wall takes from each refl
 _WALL_CLEARANCE_METRES = 0.5
 _DECAY_DB = 60
 
-_ARRIVAL_BELOW_PEAK_DB = 20  # where ISO 3382 takes a response to start
+_ARRIVAL = 0.1  # of the peak: where ISO 3382 takes a response to start
 _ARRIVAL_SECONDS = 0.002  # a band-limited impulse rings for about this long on each side
+_MAX_LEAD_SECONDS = 0.1  # of the direct sound over a louder reflection
 _MAX_RECORDED_SECONDS = 30
 _MAX_HALF_ENERGY_SECONDS = 0.5  # that of a hall whose sound takes 10 s to die away
 
@@ -72,8 +73,10 @@ class RecordedRooms:
             raise self._folder.unusable(file.name, "it is silent")
         peaks = np.abs(channels).max(axis=0)
         response: Audio = channels[:, peaks.argmax()] / peaks.max()
-        energy = np.square(response[_onset(response) :])
-        if energy[: round(_MAX_HALF_ENERGY_SECONDS * file.sample_rate)].sum() < energy.sum() / 2:
+        energy = np.square(response[_onset(response, file.sample_rate) :])
+        early = energy[: round(_MAX_HALF_ENERGY_SECONDS * file.sample_rate)].sum()
+        tail = _tail(response, file.sample_rate)
+        if np.square(tail).sum() > len(tail) * _ARRIVAL**2 or early < energy.sum() / 2:
             raise self._folder.unusable(file.name, "it does not die away, as a room's echo does")
         return response
 
@@ -104,12 +107,22 @@ def _simulate(rng: np.random.Generator, sample_rate: int) -> Room:
 
 def _from_first_arrival(name: str, response: Audio, sample_rate: int) -> Room:
     """Cut off what comes before the direct sound, which a later reflection may be louder than."""
-    onset, reach = _onset(response), round(_ARRIVAL_SECONDS * sample_rate)
+    onset, reach = _onset(response, sample_rate), round(_ARRIVAL_SECONDS * sample_rate)
     direct = onset + int(np.abs(response[onset : onset + reach]).argmax())
     start = max(0, direct - reach)
     return Room(name, response[start:], direct - start)
 
 
-def _onset(response: Audio) -> int:
-    level = np.abs(response)
-    return int(np.argmax(level >= level.max() * 10 ** (-_ARRIVAL_BELOW_PEAK_DB / 20)))
+def _onset(response: Audio, sample_rate: int) -> int:
+    """The first sound shortly before the peak that stands out from the recording's noise."""
+    level = np.abs(response) / np.abs(response).max()
+    start = max(0, int(level.argmax()) - round(_MAX_LEAD_SECONDS * sample_rate))
+    noise = np.concatenate([level[:start], _tail(level, sample_rate)]).max(initial=0)
+    least = np.clip(2 * noise, _ARRIVAL, 0.5)
+    return start + int(np.argmax(level[start:] >= least))
+
+
+def _tail(response: Audio, sample_rate: int) -> Audio:
+    """The last tenth, of a response that is long enough to have died away."""
+    is_long = len(response) > _MAX_LEAD_SECONDS * sample_rate
+    return response[-len(response) // 10 :] if is_long else response[:0]

@@ -1,6 +1,6 @@
 """What an export will hold, worked out from the corpus's small columns before any audio is read."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from maya_batch.corpus.reader import Corpus
@@ -31,7 +31,8 @@ class Selection:
         """For each filter, the id of the first row or dialogue that it refused."""
         self.dialogues_left_out: Counter[str] = Counter()
         self.size = self.dialogues = 0
-        self.voices: set[str] = set()
+        self.voices: dict[str, set[str]] = defaultdict(set)
+        """The models that have a voice of each name."""
         self.unchecked_by_lang: Counter[str] = Counter()
         for clips in self._clips(clip.COLUMNS):
             for each in clips:
@@ -83,7 +84,7 @@ class Selection:
         self.size += 1
         self.dialogues += is_dialogue
         for turn in turns_of(each):
-            self.voices.add(turn.row["voice"])
+            self.voices[turn.row["voice"]].add(turn.row["model"])
             if turn.cer is None and self._options.max_cer is not None:
                 self.unchecked_by_lang[turn.row["lang"]] += 1
 

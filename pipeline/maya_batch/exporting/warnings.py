@@ -13,11 +13,11 @@ from maya_batch.wording import counted, listed, printable, quoted
 
 _CAUSES = {
     "--labels": (
-        "A label is empty, or has digits or symbols whose reading is unknown. "
+        "A label is empty, or has digits or symbols whose reading is unknown, such as % or /. "
         "Spell them out in the text or with a --lexicon, and run the job with --redo-changed."
     ),
     "--main-speaker": "No turn is by a speaker of that name. Spell it as the script does.",
-    filters.MIXED_CAST: "An edit to a dialogue is only half made. Run the job to its end.",
+    filters.HALF_EDITED: "Some turns are from before an edit to their dialogue. Finish the run.",
     filters.MISSING_TURN: (
         "A dialogue is left out whole if a turn was rejected, dropped or not yet made. "
         "`maya-batch status` counts those, and `run --redo-rejected` tries rejected ones again."
@@ -90,7 +90,7 @@ def _cause(name: str, selection: Selection) -> str:
             "as facebook/wav2vec2-base-960h for English, and export again."
         )
     cause = _CAUSES.get(name, "")
-    of_the_whole = (filters.MISSING_TURN, filters.MIXED_CAST, "--main-speaker")
+    of_the_whole = (filters.MISSING_TURN, filters.HALF_EDITED, "--main-speaker")
     if selection.dialogues_left_out[name] and name not in of_the_whole:
         return f"A dialogue is left out whole if one of its turns is refused. {cause}".strip()
     return cause
@@ -137,4 +137,10 @@ def about_export(
             f"LJSpeech has no column for the speaker, and these are {len(selection.voices):,} "
             "voices. Add --speaker-column, choose one with --voice, or read each clip's from "
             "clips.jsonl."
+        )
+    shared = [voice for voice, models in selection.voices.items() if len(models) > 1]
+    if shared and (options.format == "rttm" or options.speaker_column):
+        yield (
+            f"Several models have a voice of one name ({listed(shared, 5)}), and those count as "
+            "one speaker. If they are different people, export their corpora apart."
         )

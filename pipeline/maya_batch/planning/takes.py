@@ -7,12 +7,14 @@ from typing import NamedTuple
 from maya_batch.corpus.turns import Turn, with_turn
 from maya_batch.engines.base import Voice
 from maya_batch.job import Job
+from maya_batch.manifest.dialogue import TypedTurn
 from maya_batch.manifest.utterance import Utterance
 from maya_batch.planning.identity import take_id, turn_id
 from maya_batch.planning.prepared_text import PreparedText
 from maya_batch.planning.voice_selection import VoiceSelector
 from maya_batch.script import Script
-from maya_batch.seeds import row_seed
+from maya_batch.seeds import row_seed, stable_hash
+from maya_batch.text.likeness import text_hash
 
 
 class ReadyRow(NamedTuple):
@@ -35,13 +37,20 @@ def make_takes(ready: ReadyRow, count: int, job: Job, voices: VoiceSelector) -> 
     row, langs = ready.utterance, [prepared.lang for prepared in ready.texts]
     chosen = voices.choose(row, ready.id, langs, count)
     ids = ready.script_ids
+    digest = _script_digest(row.turns) if row.turns else ""
     return [
-        [_script(ready, index, ids[index], take, voice, job) for index, voice in enumerate(own)]
+        [_script(ready, at, ids[at], take, voice, job, digest) for at, voice in enumerate(own)]
         for take, own in enumerate(chosen)
     ]
 
 
-def _script(ready: ReadyRow, index: int, own_id: str, take: int, voice: Voice, job: Job) -> Script:
+def _script_digest(turns: tuple[TypedTurn, ...]) -> str:
+    return f"{stable_hash(*(text_hash(turn.text) for turn in turns)):016x}"
+
+
+def _script(
+    ready: ReadyRow, index: int, own_id: str, take: int, voice: Voice, job: Job, digest: str
+) -> Script:
     row, prepared = ready.utterance, ready.texts[index]
     seed = row_seed(job.seed if row.seed is None else row.seed, own_id, take)
     return Script(
@@ -53,7 +62,7 @@ def _script(ready: ReadyRow, index: int, own_id: str, take: int, voice: Voice, j
         seed=seed if row.seed is None or take or row.turns else row.seed,
         pieces=prepared.pieces,
         sampling=replace(job.sampling, **row.sampling) if row.sampling else job.sampling,
-        extra=_extra(ready, index, take),
+        extra=_extra(ready, index, take, digest),
         line=row.line,
         typed_pieces=prepared.typed_pieces,
         model_pieces=prepared.model_pieces,
@@ -62,10 +71,11 @@ def _script(ready: ReadyRow, index: int, own_id: str, take: int, voice: Voice, j
     )
 
 
-def _extra(ready: ReadyRow, index: int, take: int) -> str:
+def _extra(ready: ReadyRow, index: int, take: int, digest: str) -> str:
     extra, turns = ready.utterance.extra, ready.utterance.turns
     if not turns:
         return extra
     if others := turns[index].others:
         extra = json.dumps(json.loads(extra) | {"turn_extra": others})
-    return with_turn(extra, Turn(ready.id, take + 1, index + 1, len(turns), turns[index].speaker))
+    turn = Turn(ready.id, take + 1, index + 1, len(turns), turns[index].speaker, digest)
+    return with_turn(extra, turn)

@@ -36,6 +36,9 @@ _SPACED_THOUSANDS = regex.compile(  # an ordinary space may also part two number
     r"(?<![A-Za-z0-9]|[0-9)]\s|[0-9][.,:/]|\+)[1-9][0-9]{0,2}"
     r"(?:(?:[\xa0\u2009\u202f][0-9]{3}){1,2}|(?: [0-9]{3})? 000| 000 [0-9]{3})(?!\s?[0-9])"
 )
+_TYPED_DANDA = regex.compile(
+    rf"(?<={LETTER}[’”\"')]? ?)\u09f7"
+)  # a Bengali numeral that looks like one
 _NUMERAL = regex.compile(r"[\p{N}--[0-9]]", regex.V1)
 _DEGREE = regex.compile(r"(?<=[0-9] ?)[°º˚](?: (?=[CF]\b))?")
 _PILE_OF_MARKS = regex.compile(r"\p{M}{30}\K\p{M}++")  # NFC takes quadratic time to sort one
@@ -50,6 +53,7 @@ def simplify(text: str) -> str:
     if unusual := _UNUSUAL.search(text):
         text = _INVISIBLE.sub("", text).translate(_PLAIN).replace("№", "No.")
         text = _VARIANT.sub(lambda match: unicodedata.normalize("NFKC", match[0]), text)
+        text = _TYPED_DANDA.sub("।", text)
         text = _NUMERAL.sub(_in_ascii, _SUPERSCRIPT.sub(_power, _CITATION.sub("", text)))
         text = _INCHES.sub("″", text) if _QUOTED_DIGIT.search(text) else text
         text = _DECORATION.sub(_in_place_of_decoration, _DEGREE.sub("°", text))
