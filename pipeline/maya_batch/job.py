@@ -7,6 +7,9 @@ from typing import Any
 from maya_batch.engines import DEFAULT_MODEL
 from maya_batch.engines.base import EngineOptions, Sampling, Voice
 
+ALL_LANGS = "*"
+"""The name of a target of `--hours` for all languages together."""
+
 _RECOGNISER_GB = 3.0
 
 
@@ -89,7 +92,7 @@ class Job:
     """The kind of English that `--lang` names, such as `en-US`. `lang` is then `en`."""
     shard_seconds: int | None = None
     hours: Mapping[str, float] = field(default_factory=dict)
-    """By language, or one total under `values.ALL_LANGS`."""
+    """By language, or one total under `ALL_LANGS`."""
     voice_by_lang: Mapping[str, str] = field(default_factory=dict)
     rows: Iterable[Any] | None = field(default=None, compare=False, repr=False)
     """Rows that a program gave in memory. `source` then only names them."""

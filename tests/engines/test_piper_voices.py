@@ -89,7 +89,7 @@ def test_a_row_is_never_spoken_by_a_voice_of_another_language(manifest, out):
     assert kept == {"en0": 300, "en1": 300, "de0": 700, "de1": 700}
     rejected = by_id(out, "rejected")
     assert rejected.keys() == {"wrong", "french"}
-    assert "english speaks en" in rejected["wrong"]["problem"]
+    assert "'english' speaks only en" in rejected["wrong"]["problem"]
 
 
 def test_a_listed_file_must_say_its_language():

@@ -2,6 +2,7 @@ import csv
 import json
 from collections import Counter, defaultdict
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -66,6 +67,44 @@ def test_speakers_have_distinct_voices_that_they_keep(tmp_path, pool):
         assert [len(voices) for voices in cast.values()] == [1, 1, 1]
         assert len(set.union(*cast.values())) == 3
     assert all(found[f"d{n}", 1]["A"] != found[f"d{n}", 2]["A"] for n in range(40))
+
+
+def test_who_speaks_first_does_not_change_the_cast(tmp_path):
+    def cast(speakers):
+        rows = [dialogue(*speakers, id=f"d{number}") for number in range(20)]
+        return casts(planned(write_jsonl(tmp_path / "d.jsonl", rows), voice="Ahana,Nakul")[0])
+
+    assert cast("AB") == cast("BAB")
+
+
+def test_a_turn_of_digits_is_in_the_language_around_it(tmp_path):
+    texts = ["10", "किराया कितना है?", "250", "That is a lot of money.", "3"]
+    rows = [{"turns": [{"speaker": "A", "text": text} for text in texts]}]
+    scripts, _ = planned(write_jsonl(tmp_path / "d.jsonl", rows))
+    assert [script.lang for script in scripts] == ["hi", "hi", "hi", "en", "en"]
+    assert scripts[2].spoken_text == "दो सौ पचास"
+
+
+def test_a_piper_voice_cannot_change_language(tmp_path):
+    row = dialogue(*"AA")
+    row["turns"][1] |= {"text": "किराया कितना है?", "lang": "hi"}
+    model = "piper:en_US-john-medium,hi_IN-pratham-medium"
+    _, (bad,) = planned(write_jsonl(tmp_path / "d.jsonl", [row]), model=model)
+    assert "'john' speaks only en, and is given a text in hi" in bad.problem
+
+
+@pytest.mark.parametrize("title", ["Turns", "turns,12"])
+def test_a_title_that_says_turns_is_no_header(tmp_path, title):
+    (tmp_path / "m.csv").write_text(f"{title}\nid,text,lang\na,Hello there.,en\nb,Good bye.,en\n")
+    assert [script.id for script in planned(tmp_path / "m.csv")[0]] == ["a", "b"]
+
+
+def test_a_series_with_an_index_of_ids_may_hold_turns_or_rows():
+    frame = pd.DataFrame([dialogue(*"AB")]).set_index("id")
+    for series in (frame["turns"], frame.apply(dict, axis=1)):
+        scripts = []
+        maya_batch.plan(series, on_row=scripts.append)
+        assert [script.id for script in scripts] == ["d-turn1", "d-turn2"]
 
 
 def test_a_cast_is_found_wherever_one_exists(tmp_path):

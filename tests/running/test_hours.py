@@ -5,8 +5,10 @@ from collections import Counter
 import pytest
 
 import maya_batch
+from maya_batch import running
 from maya_batch.errors import InputError
 from maya_batch.planning import estimate
+from maya_batch.resume.source import Source
 from maya_batch.running import coordinator
 from tests.support.planning import cli, planned, write_jsonl
 from tests.support.runs import by_id, invoke, make, sentence, sounds
@@ -50,14 +52,104 @@ def test_each_target_is_reached_in_kept_speech_however_wrong_the_estimates(
     assert second and all(rows[n]["voice"] != rows[n[:-6]]["voice"] for n in second)
 
 
-def test_rejected_and_dropped_rows_are_made_up_for(tmp_path, out):
+def test_rejected_rows_are_made_up_for(tmp_path, out):
     texts = [sentence(n) + " It is SILENT." * (n % 4 == 0) for n in range(200)]
     manifest = write_jsonl(tmp_path / "m.jsonl", [{"text": t, "lang": "en"} for t in texts])
     assert reach(manifest, out, 0.04, retries=0).rejected
     assert kept_hours(out)["en"] == pytest.approx(0.04, rel=0.05)
-    maya_batch.curate(out, drop=list(by_id(out))[:10], progress=False)
-    assert reach(manifest, out, 0.04, retries=0).made.rows
+
+
+@pytest.mark.parametrize("step", [1, 2, 10])
+def test_what_a_review_drops_is_made_up_for_and_no_more(tmp_path, out, step):
+    manifest = write(tmp_path / "m.jsonl", en=200)
+    reach(manifest, out, 0.04)
+    maya_batch.curate(out, drop=list(by_id(out))[::step], progress=False)
+    result = reach(manifest, out, 0.04)
     assert kept_hours(out)["en"] == pytest.approx(0.04, rel=0.05)
+    assert result.hours_reached == pytest.approx({"*": kept_hours(out)["en"] / 0.04})
+
+
+def test_only_whole_dialogues_count(tmp_path, out):
+    def turns(n):
+        texts = [sentence(n), sentence(n + 1) + " It is SILENT." * (n % 3 == 0)]
+        return [{"speaker": who, "text": text} for who, text in zip("AB", texts, strict=True)]
+
+    rows = [{"id": f"d{n}", "turns": turns(n)} for n in range(90)]
+    reach(write_jsonl(tmp_path / "m.jsonl", rows), out, 0.06, retries=0, circuit_breaker=False)
+    whole = [row for name, row in by_id(out).items() if int(name[1:].split("-")[0]) % 3]
+    assert sum(row["duration_seconds"] for row in whole) == pytest.approx(216, rel=0.05)
+
+
+def test_a_dialogue_in_two_languages_needs_one_total(tmp_path):
+    turns = [{"speaker": "A", "text": sentence(1)}, {"speaker": "B", "text": TEXTS["hi"]}]
+    manifest = write_jsonl(tmp_path / "m.jsonl", [{"turns": turns}, {"text": sentence(2)}])
+    assert "mixes en, hi" in planned(manifest, hours="en:0.001")[1][0].problem
+    assert not planned(manifest, hours=0.01)[1]
+
+
+def test_a_trial_with_limit_repeats_no_text(tmp_path, out):
+    manifest = write(tmp_path / "m.jsonl", en=100, hi=50)
+    assert reach(manifest, out, "en:100,hi:100", limit=5).rows == 5
+    reach(manifest, out, "en:0.03,hi:0.03")
+    assert kept_hours(out) == pytest.approx({"en": 0.03, "hi": 0.03}, rel=0.05)
+    assert not any("take" in name for name in by_id(out))
+
+
+def test_between_rounds_a_corpus_is_running_or_unfinished(tmp_path, out, monkeypatch):
+    manifest, seen = write(tmp_path / "m.jsonl", en=100), []
+    open_job = running.open_job
+
+    def stop_before_a_top_up(*arguments):
+        if arguments[-1]:
+            seen.append(maya_batch.status(out).state)
+            raise KeyboardInterrupt
+        return open_job(*arguments)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(running, "open_job", stop_before_a_top_up)
+        reach(manifest, out, 0.04)
+    status = maya_batch.status(out)
+    assert (seen, status.state) == (["running"], "unfinished")
+    assert status.progress == pytest.approx(status.audio_seconds / 144)
+    exported = maya_batch.export(out, format="nemo", output=tmp_path / "part", progress=False)
+    assert "yet to reach the --hours" in exported.warnings[0]
+    assert "yet to reach the --hours" in (out / "README.md").read_text()
+    reach(manifest, out, 0.04)
+    assert maya_batch.status(out).state == "finished"
+    assert "yet to reach" not in (out / "README.md").read_text()
+
+
+def test_a_run_that_another_overtakes_removes_none_of_its_rows(tmp_path, out, monkeypatch):
+    manifest, read, finished = write(tmp_path / "m.jsonl", en=100), Source.read, {}
+
+    def let_another_run_finish(source):
+        spool = read(source)
+        if by_id(out) and not finished:
+            monkeypatch.undo()
+            reach(manifest, out, 0.04)
+            finished.update(sounds(out))
+        return spool
+
+    monkeypatch.setattr(Source, "read", let_another_run_finish)
+    reach(manifest, out, 0.04, redo_changed=True)
+    assert sounds(out) == finished
+
+
+def test_hours_cannot_be_forgotten_or_follow_takes(manifest, out, tmp_path):
+    reach(manifest, out, "en:0.004")
+    with pytest.raises(InputError, match=r"was made with --hours en:0\.004\. "):
+        make(manifest, out, model=TONE, shard_size=20)
+    make(manifest, tmp_path / "takes", model=TONE, takes=2)
+    with pytest.raises(InputError, match="was made with --takes"):
+        reach(manifest, tmp_path / "takes", 0.1)
+
+
+def test_a_new_language_may_bring_its_pool_but_a_made_row_keeps_its_voice(tmp_path, out):
+    make(write(tmp_path / "m.jsonl", en=2), out, voice_by_lang={"en": "low"})
+    manifest = write(tmp_path / "m.jsonl", en=2, hi=2)
+    assert make(manifest, out, voice_by_lang={"en": "low", "hi": "high"}).made.rows == 2
+    with pytest.raises(InputError, match=r"2 rows changed: en0, en1 \(voice\)"):
+        make(manifest, out, voice_by_lang={"en": "high", "hi": "high"})
 
 
 def test_raising_a_target_only_adds_rows_and_lowering_it_removes_none(tmp_path, out):
@@ -174,6 +266,7 @@ def test_repeats_and_languages_left_out_get_warnings(tmp_path):
         ({"hours": {"ta": 1}}, "no row is in that language"),
         ({"hours": 1000}, "none is spoken over 1,000 times"),
         ({"hours": 1, "takes": 2}, "Leave out --takes"),
+        ({"voice_by_lang": {"en-IN": "Ahana", "en-US": "Nakul"}}, "names a language twice"),
         ({"voice_by_lang": {"hi": "Ahanna"}}, "for hi: there is no voice 'Ahanna'"),
     ],
 )
@@ -221,7 +314,7 @@ def test_plan_foretells_the_run_time_from_the_last_run_of_that_model(
     monkeypatch.setenv("MAYA_BATCH_CACHE", str(tmp_path / "cache"))
     assert "Run time: unknown" in cli("plan", manifest, "--model", TONE).stdout
     result = make(manifest, out, model=TONE)
-    make(manifest, out, model=TONE)  # makes nothing, and so measures nothing
+    make(write_jsonl(tmp_path / "one.jsonl", [{"text": "Hi."}]), tmp_path / "tiny", model=TONE)
     summary = maya_batch.plan(manifest, model=TONE)
     speed = result.audio_seconds / result.seconds["wall"]
     assert summary.run_seconds == pytest.approx(summary.seconds / speed)

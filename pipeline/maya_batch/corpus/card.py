@@ -12,6 +12,7 @@ from maya_batch.corpus.card_reader import read_card
 from maya_batch.corpus.decisions import DROP, KEEP, OVER_LIMIT, REDO, WITHIN_LIMIT
 from maya_batch.corpus.files import write_text
 from maya_batch.corpus.frozen import digest_of
+from maya_batch.corpus.hours import rounds_notice
 from maya_batch.corpus.layout import KEPT, REJECTED, CorpusLayout
 from maya_batch.corpus.locks import lock
 from maya_batch.corpus.paths import public_name, public_settings, without_folders
@@ -161,6 +162,8 @@ def _figures(corpus: Corpus) -> Iterable[str]:
         yield f"Rows decided in review: {reviewed}"
     yield f"Stop reasons: {commonest_first(tally.stop_reasons) or 'none yet'}"
     yield f"Shards made: {len(plan.shards) - len(corpus.unfinished()):,} of {len(plan.shards):,}"
+    if notice := rounds_notice(corpus):
+        yield notice
     if len(versions := corpus.engine_versions()) > 1 and len(corpus.state.models) == 1:
         yield (
             f"Engine versions: {', '.join(map(str, versions))}. Shards were made by several, "

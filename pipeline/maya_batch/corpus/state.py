@@ -94,6 +94,10 @@ class State:
     """That of every shard, those not yet made included."""
     curated_max_cer: float | None = None
     """The limit that `curate` last applied. Later rows are held to it, and not to the job's."""
+    hours: Mapping[str, float] = field(default_factory=dict)
+    """The last run's `--hours`."""
+    more_rounds: bool = False
+    """Whether that run has yet to add rows, or to find that it need not."""
 
 
 def save_state(layout: CorpusLayout, state: State) -> None:
@@ -147,4 +151,6 @@ def _parse(stored: dict[str, Any]) -> State:
         history=tuple(stored["history"]),
         format=stored["format"],
         curated_max_cer=stored.get("curated_max_cer"),
+        hours=stored.get("hours", {}),
+        more_rounds=stored.get("more_rounds", False),
     )

@@ -7,6 +7,7 @@ from tqdm import tqdm
 
 from maya_batch.corpus.card import describe_choices
 from maya_batch.corpus.decisions import REDO
+from maya_batch.corpus.hours import seconds_to_go
 from maya_batch.corpus.locks import live_progress
 from maya_batch.corpus.loose_ends import MEND_ADVICE, loose_ends
 from maya_batch.corpus.reader import Corpus
@@ -85,7 +86,8 @@ class SpeechTotals:
 def speech_totals(corpus: Corpus, shards: Iterable[int]) -> SpeechTotals:
     """Add up the made and the expected speech of `shards`.
 
-    The estimate for unmade shards is scaled by how the made ones turned out.
+    The estimate for unmade shards is scaled by how the made ones turned out. Rounds of `--hours`
+    that are not yet planned count too.
     """
     plan, unfinished = corpus.state.plan.shards, set(corpus.unfinished())
     made = foreseen = left = 0.0
@@ -95,7 +97,8 @@ def speech_totals(corpus: Corpus, shards: Iterable[int]) -> SpeechTotals:
         elif index in corpus.receipts:
             made += corpus.receipts[index].tally.audio_seconds
             foreseen += plan[index].expected_seconds
-    return SpeechTotals(made, left * (made / foreseen if made and foreseen else 1))
+    left *= made / foreseen if made and foreseen else 1
+    return SpeechTotals(made, max(left, seconds_to_go(corpus)))
 
 
 def read_status(corpus: Corpus) -> Status:
@@ -109,7 +112,7 @@ def read_status(corpus: Corpus) -> Status:
     to_redo = choices[REDO] if corpus.state.work else 0
     lost = corpus.lost_files()
     damaged = [name for name in lost if (corpus.root / name).exists()]
-    is_finished = not (unfinished or to_redo or loose or damaged)
+    is_finished = not (unfinished or to_redo or loose or damaged or corpus.state.more_rounds)
     if unfinished and not whole.left_seconds:  # a copy has no estimates
         progress, seconds_left = 1 - len(unfinished) / len(plan.shards), None
     else:

@@ -173,6 +173,8 @@ class ModelInfo:
 
     It is left out with `--no-normalize`. Like `escape_text`, it must be at the top of a module.
     """
+    voices_keep_to_langs: bool = False
+    """Whether a voice can speak only the `langs` that it has."""
 
     def needs_transcript(self, mode: str) -> bool:
         """Whether a clone in `mode` needs its clip's transcript and language."""

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from maya_batch.corpus.decisions import REDO
+from maya_batch.corpus.hours import rounds_notice
 from maya_batch.corpus.paths import loading_notice
 from maya_batch.exporting import filters
 from maya_batch.exporting.options import ExportOptions
@@ -43,6 +44,8 @@ def about_corpus(selection: Selection) -> Iterator[str]:
                 else "It was joined or copied before its runs had ended."
             )
         )
+    elif notice := rounds_notice(corpus):
+        yield notice
     if marked := corpus.choices[REDO]:
         yield (
             f"A new take is still to be made of {counted(marked, 'row')}, as `curate` asked. "

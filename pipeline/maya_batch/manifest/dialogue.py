@@ -13,7 +13,8 @@ _FIELDS = {"speaker": "speaker", "voice": "voice"} | {
 _OF_THE_ROW = {fold(field) for field in SPELLINGS.keys() - {*_FIELDS.values(), "id"}}
 _SHAPE = (
     'turns must be a list such as [{"speaker": "Asha", "text": "Hello."}] in a row that has no '
-    "text. If the text is in another column, name that with --text-column"
+    "text; in a CSV, as JSON with double quotes. If the text is in another column, name that "
+    "with --text-column"
 )
 
 

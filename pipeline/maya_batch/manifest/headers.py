@@ -1,7 +1,7 @@
 """Finds a table's header among its first lines."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from maya_batch.manifest.columns import Columns
 from maya_batch.manifest.decoding import Line
@@ -19,18 +19,22 @@ _USUAL_NAME = re.compile(
 
 
 def find_header(head: list[Line], columns: Columns, is_table: bool) -> Header | None:
-    """The first line that names the text column, split the way that names the most columns."""
-    for index, line in enumerate(head):
-        options = [Header(line.number, d, tuple(split_line(line.text, d))) for d in DELIMITERS]
-        named = [
-            header
-            for header in options
-            if "text" in columns.fields(header.names) or (is_table and columns.turns(header.names))
-        ]
-        for header in sorted(named, key=lambda header: -len(header.names)):
-            if _is_header(header, head[:index], head[index + 1 :], columns, is_table):
-                return header
-    return None
+    """The first line that names the text column, split the way that names the most columns.
+
+    A table of dialogues alone may name `turns` instead.
+    """
+
+    def first(names_it: Callable[[tuple[str, ...]], object]) -> Header | None:
+        for index, line in enumerate(head):
+            options = [Header(line.number, d, tuple(split_line(line.text, d))) for d in DELIMITERS]
+            named = [header for header in options if names_it(header.names)]
+            for header in sorted(named, key=lambda header: -len(header.names)):
+                if _is_header(header, head[:index], head[index + 1 :], columns, is_table):
+                    return header
+        return None
+
+    with_text = first(lambda names: "text" in columns.fields(names))
+    return with_text or (first(columns.turns) if is_table else None)
 
 
 def header_without_text(head: list[Line], columns: Columns, is_table: bool) -> list[str] | None:

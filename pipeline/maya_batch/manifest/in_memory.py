@@ -94,8 +94,10 @@ def _names_a_file(text: str) -> bool:
 def _series_rows(series: Any, columns: Columns) -> Iterable[Any]:
     """A column of texts or dicts, or one row of a DataFrame."""
     if levels := [name for name in series.index.names if name is not None]:
-        _check_names([_text_column(columns), *levels])
-        return _frame_rows(series.to_frame(_text_column(columns)))
+        name = columns.turns([str(series.name)]) or _text_column(columns)
+        _check_names([name, *levels])
+        rows = _frame_rows(series.to_frame(name))
+        return ({**row.pop(name), **row} if isinstance(row[name], dict) else row for row in rows)
     labels = tuple(label for label in series.index if isinstance(label, str))
     if "text" in columns.fields(labels):
         raise SourceError("this Series is one row of a table. Give a table, as in frame.iloc[[0]].")

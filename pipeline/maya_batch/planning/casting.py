@@ -36,7 +36,7 @@ def _distinct(choices: Mapping[str, Sequence[Voice]]) -> dict[str, Voice]:
                     return True
         return False
 
-    for speaker in choices:
+    for speaker in sorted(choices):
         tried: set[Voice] = set()
         if not place(speaker, tried):
             rivals = [other for voice, other in played_by.items() if voice in tried]

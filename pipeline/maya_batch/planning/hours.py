@@ -9,8 +9,10 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from maya_batch.corpus.hours import seconds_towards
 from maya_batch.errors import InputError
-from maya_batch.settings.values import ALL_LANGS, MAX_TAKES
+from maya_batch.job import ALL_LANGS
+from maya_batch.settings.values import MAX_TAKES
 from maya_batch.wording import format_duration
 
 NEAR_ENOUGH = 0.03
@@ -30,6 +32,8 @@ class Candidate(NamedTuple):
     """Its place in the source."""
     seconds: float
     """Expected of one take."""
+    dropped: int
+    """How many of its planned takes a review has dropped."""
 
 
 @dataclass(frozen=True)
@@ -41,11 +45,7 @@ class Standing:
     in_rounds: bool = False
     kept: Mapping[str, float] | None = None
     """Seconds by language, once all that is planned has been made."""
-
-
-def seconds_towards(target: str, by_lang: Mapping[str, float]) -> float:
-    """The seconds that count towards the target of that name."""
-    return sum(by_lang.values()) if target == ALL_LANGS else by_lang.get(target, 0.0)
+    dropped: Set[str] = field(default_factory=frozenset)
 
 
 def target_name(target: str) -> str:
@@ -53,40 +53,40 @@ def target_name(target: str) -> str:
     return "--hours" if target == ALL_LANGS else f"--hours for {target}"
 
 
-def add_takes(
-    target: str, hours: float, rows: Sequence[Candidate], takes: list[int], standing: Standing
-) -> str | None:
-    """Raise `takes`, which is by row number, for one target. Returns a warning, if there is one."""
-    wanted, whole = hours * 3600, sum(row.seconds for row in rows)
+def check_reachable(target: str, hours: float, rows: Sequence[Candidate]) -> None:
+    """Refuse a target for which there is far too little text."""
     if not rows:
         raise InputError(
             f"{target_name(target)} cannot be reached, as no row is in that language. "
             "Add some, or leave it out of --hours."
         )
-    if wanted > whole * MAX_TAKES:
+    if hours * 3600 > (whole := sum(row.seconds for row in rows)) * MAX_TAKES:
         raise InputError(
             f"{target_name(target)} cannot be reached: the texts make about "
             f"{format_duration(whole)}, and none is spoken over {MAX_TAKES:,} times. "
             "Add text, or ask for fewer hours."
         )
-    planned = sum(row.seconds * takes[row.number] for row in rows)
-    ratio, share = 1.0, 1.0
-    if planned and standing.kept is not None:
-        kept = seconds_towards(target, standing.kept)
-        if not kept or kept >= wanted * (1 - NEAR_ENOUGH):
-            return None
-        ratio = kept / planned
-        is_sure = sum(takes[row.number] for row in rows) >= _ENOUGH_ROWS
-        share = 1.0 if is_sure or kept > 2 * _FIRST_SHARE * wanted else _CAREFUL_SHARE
-    elif standing.in_rounds:
-        share = 0.0 if planned else _FIRST_SHARE
-    before, slack = planned, NEAR_ENOUGH * wanted / ratio
-    planned = _fill(sorted(rows), takes, planned, share * wanted / ratio, slack)
-    if planned == before and 0 < share < 1 and before:  # no row fits under the careful share
-        _fill(sorted(rows), takes, planned, wanted / ratio, slack)
-    elif not planned:
+
+
+def add_takes(
+    target: str,
+    hours: float,
+    rows: Sequence[Candidate],
+    takes: list[int],
+    standing: Standing,
+    most_takes: int,
+) -> str | None:
+    """Raise `takes`, which is by row number, for one target. Returns a warning, if there is one."""
+    wanted, ranked = hours * 3600, sorted(rows)
+    kept, ratio, shares = _next_step(target, wanted, rows, takes, standing)
+    for share in shares:
+        goal, slack = (share * wanted - kept) / ratio, NEAR_ENOUGH * wanted / ratio
+        if _fill(ranked, takes, goal, slack, most_takes):
+            break
+    if not any(takes[row.number] for row in rows):
         takes[min(rows, key=lambda row: (row.seconds, row.rank)).number] = 1
-    if share and (times := wanted / ratio / whole) > _MANY_TAKES:
+    times = min(most_takes, wanted / ratio / sum(row.seconds for row in rows))
+    if shares and times > _MANY_TAKES:
         return (
             f"{target_name(target)} needs each text up to {math.ceil(times):,} times. A model "
             "learns less from repeats than from new text: add some if you can."
@@ -94,15 +94,39 @@ def add_takes(
     return None
 
 
+def _next_step(
+    target: str, wanted: float, rows: Sequence[Candidate], takes: list[int], standing: Standing
+) -> tuple[float, float, tuple[float, ...]]:
+    """The seconds in hand, those kept for each one expected, and the shares to aim at.
+
+    A later share is for when no row fits under an earlier. Takes that a review dropped say nothing
+    of how many will be kept in future.
+    """
+    expected = sum(row.seconds * (takes[row.number] - row.dropped) for row in rows)
+    if not standing.in_rounds:
+        return expected, 1.0, (1.0,)
+    if not expected:
+        return 0.0, 1.0, (_FIRST_SHARE, 1.0)
+    kept = seconds_towards(target, standing.kept or {})
+    if not 0 < kept < wanted * (1 - NEAR_ENOUGH):
+        return kept, 1.0, ()
+    measured = sum(takes[row.number] - row.dropped for row in rows)
+    is_sure = measured >= _ENOUGH_ROWS or kept > 2 * _FIRST_SHARE * wanted
+    shares = (1.0,) if is_sure else (_CAREFUL_SHARE, 1.0)
+    is_a_trial = kept < _FIRST_SHARE * wanted / 4 and not is_sure
+    return kept, kept / expected, (_FIRST_SHARE, *shares) if is_a_trial else shares
+
+
 def _fill(
-    rows: Sequence[Candidate], takes: list[int], seconds: float, goal: float, slack: float
+    rows: Sequence[Candidate], takes: list[int], goal: float, slack: float, most_takes: int
 ) -> float:
-    """Add takes in order until the total, which is returned, is nearest to `goal`.
+    """Add takes in order until their seconds, which are returned, are nearest to `goal`.
 
     Every row gets a take before any gets another, but for one that would carry it past the slack.
     """
+    seconds = 0.0
     level = 0
-    while level < MAX_TAKES and any(takes[row.number] >= level for row in rows):
+    while level < most_takes and any(takes[row.number] >= level for row in rows):
         for row in rows:
             if takes[row.number] != level:
                 continue

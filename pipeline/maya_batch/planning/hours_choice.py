@@ -7,12 +7,12 @@ from itertools import count, takewhile
 from typing import IO
 
 from maya_batch.errors import InputError
-from maya_batch.job import Job
-from maya_batch.planning.hours import Candidate, Standing, add_takes
+from maya_batch.job import ALL_LANGS, Job
+from maya_batch.planning.hours import Candidate, Standing, add_takes, check_reachable
 from maya_batch.planning.identity import IdRegistry, take_id
 from maya_batch.planning.takes import ReadyRow
 from maya_batch.seeds import stable_hash
-from maya_batch.settings.values import ALL_LANGS
+from maya_batch.settings.values import MAX_TAKES
 from maya_batch.wording import counted, listed, quoted
 
 
@@ -25,18 +25,11 @@ class HoursChoice:
         self._candidates: dict[str, list[Candidate]] = defaultdict(list)
 
     def offer(self, ready: ReadyRow, seconds: list[float]) -> None:
-        """Hold a good row, with the seconds expected of each of its texts.
-
-        A dialogue in several languages belongs to the one that it has most of.
-        """
-        by_lang: dict[str, float] = defaultdict(float)
-        for prepared, own in zip(ready.texts, seconds, strict=True):
-            by_lang[prepared.lang] += own
-        target = (
-            ALL_LANGS if ALL_LANGS in self._job.hours else max(by_lang, key=by_lang.__getitem__)
-        )
+        """Hold a good row, with the seconds expected of each of its texts."""
+        target = ALL_LANGS if ALL_LANGS in self._job.hours else ready.texts[0].lang
         rank = stable_hash("hours", self._job.seed, ready.id)
-        self._candidates[target].append(Candidate(rank, len(self._first_ids), sum(seconds)))
+        number, dropped = len(self._first_ids), self._dropped_takes(ready)
+        self._candidates[target].append(Candidate(rank, number, sum(seconds), dropped))
         self._first_ids.append(ready.script_ids[0])
         pickle.dump(ready, self._file)
 
@@ -45,8 +38,16 @@ class HoursChoice:
     ) -> Iterator[tuple[ReadyRow, int]]:
         """Each chosen row and its number of takes, in the source's order."""
         takes = [self._planned_takes(first, ids) for first in self._first_ids]
+        most_takes = 1 if self._job.limit else MAX_TAKES
+        if self._job.limit:
+            warn("with --limit, --hours repeats no text, and so may fall short.")
         for target, hours in self._job.hours.items():
-            if warning := add_takes(target, hours, self._candidates[target], takes, self._standing):
+            candidates = self._candidates[target]
+            if not self._job.limit:
+                check_reachable(target, hours, candidates)
+            if candidates and (
+                warning := add_takes(target, hours, candidates, takes, self._standing, most_takes)
+            ):
                 warn(warning)
         if left_out := self._without_target(takes):
             rows = counted(left_out.total(), "row")
@@ -65,6 +66,15 @@ class HoursChoice:
             return name in self._standing.planned and not (take and name in ids)
 
         return sum(1 for _ in takewhile(is_planned, count()))
+
+    def _dropped_takes(self, ready: ReadyRow) -> int:
+        planned, dropped = self._standing.planned, self._standing.dropped
+        if not dropped:
+            return 0
+        names = ([take_id(own, take, 1) for own in ready.script_ids] for take in count())
+        return sum(
+            not dropped.isdisjoint(own) for own in takewhile(lambda own: own[0] in planned, names)
+        )
 
     def _without_target(self, takes: list[int]) -> Counter[str]:
         others = self._candidates.keys() - self._job.hours.keys()

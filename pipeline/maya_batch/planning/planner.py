@@ -10,7 +10,7 @@ from pathlib import Path
 from maya_batch.corpus.files import writing_to
 from maya_batch.engines.base import ModelInfo, Reference, Voice
 from maya_batch.errors import InputError
-from maya_batch.job import Job
+from maya_batch.job import ALL_LANGS, Job
 from maya_batch.manifest import read_manifest, source_digest
 from maya_batch.manifest.plain import LABELS_ARE_SPOKEN
 from maya_batch.manifest.record import unit
@@ -135,7 +135,8 @@ class Planner:
         rows = read_manifest(self._job, summary.warn)
         if self._job.segment:
             rows = segment_rows(rows, self._job, ids, summary.warn)
-        for row, texts in prepare_all(rows, TextPreparer(self._job, self._info, self._lexicon)):
+        preparer = TextPreparer(self._job, self._info, self._lexicon)
+        for row, texts in prepare_all(rows, preparer):
             outcome = ids.duplicate_id(row) or row
             if isinstance(outcome, BadRow):
                 yield summary.add_bad(outcome)
@@ -143,6 +144,8 @@ class Planner:
             if LABELS_ARE_SPOKEN not in summary.warnings and (warning := spotter.warning(outcome)):
                 summary.warn(warning, row.line, row.file)
             row_id = ids.generate_id(outcome) if row.id is None else row.id
+            if outcome.turns and not (outcome.lang or self._job.lang):
+                texts = preparer.with_shared_language(outcome.turns, texts)
             checked = self._checked(ReadyRow(outcome, row_id, texts), ids)
             yield summary.add_bad(checked) if isinstance(checked, BadRow) else checked
 
@@ -163,6 +166,12 @@ class Planner:
         problems += [
             _ignored(key, self._info) for key in row.sampling if key not in self._info.sampling
         ]
+        langs = dict.fromkeys(prepared.lang for prepared in ready.texts if prepared.lang)
+        if len(langs) > 1 and self._job.hours and ALL_LANGS not in self._job.hours:
+            problems.append(
+                f"this dialogue mixes {listed(langs)}, so it cannot be chosen for one language's "
+                "hours. Give --hours one total."
+            )
         if problems:
             return BadRow(row.line, " ".join(problems), row.id, row.text, row.file)
         for warning in dict.fromkeys(w for prepared in ready.texts for w in prepared.warnings):
@@ -216,7 +225,7 @@ def _check_settings(job: Job, info: ModelInfo) -> None:
         problems.append("--hours chooses the number of takes itself. Leave out --takes.")
     langs = {
         "--lang": [job.lang] if job.lang else [],
-        "--hours": [lang for lang in job.hours if lang != values.ALL_LANGS],
+        "--hours": [lang for lang in job.hours if lang != ALL_LANGS],
         "voice_by_lang": job.voice_by_lang,
         "asr_by_lang": job.asr_by_lang,
         "max_cer_by_lang": job.max_cer_by_lang,

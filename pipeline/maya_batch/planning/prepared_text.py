@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from maya_batch.engines.base import ModelInfo
 from maya_batch.job import Job
+from maya_batch.manifest.dialogue import TypedTurn
 from maya_batch.manifest.utterance import SPEAKABLE
 from maya_batch.settings import values
 from maya_batch.text.alignment import Alignment
@@ -81,6 +82,20 @@ class TextPreparer:
             return self._prepare(text, declared or self._job.locale or self._job.lang, given)
         except _BadText as error:
             return PreparedText(problem=str(error))
+
+    def with_shared_language(
+        self, turns: Sequence[TypedTurn], texts: list[PreparedText]
+    ) -> list[PreparedText]:
+        """`texts`, with a turn such as "250" in the language of the last one that shows its own."""
+        shown = [
+            prepared.lang if turn.lang or any(map(str.isalpha, turn.text)) else ""
+            for turn, prepared in zip(turns, texts, strict=True)
+        ]
+        lang, settled = next(filter(None, shown), ""), []
+        for turn, prepared, own in zip(turns, texts, shown, strict=True):
+            lang = own or lang
+            settled.append(prepared if own or prepared.problem else self(turn.text, lang or None))
+        return settled
 
     def _prepare(self, text: str, declared: str | None, given: str | None) -> PreparedText:
         warnings: list[str] = []

@@ -24,9 +24,19 @@ class Speed(NamedTuple):
     device: str
     batch_size: int
 
+    @property
+    def setup(self) -> tuple[str, str, int]:
+        return self.model, self.device, self.batch_size
+
 
 def record_speed(job: Job, speed: Speed) -> None:
-    """Keep `speed` for the job's model. It only serves a forecast, so a failed write is ignored."""
+    """Keep `speed` for the job's model. It only serves a forecast, so a failed write is ignored.
+
+    A run of a few rows, such as a redo, does not replace a far longer one of the same kind.
+    """
+    last = last_speed(job)
+    if last and last.setup == speed.setup and speed.audio_seconds < last.audio_seconds / 10:
+        return
     path = _path(job.model, job)
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)

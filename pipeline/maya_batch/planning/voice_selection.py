@@ -56,6 +56,9 @@ class VoiceSelector:
         else:
             pool = self._pool_for(row.voice, langs[0])
             chosen = [[voice] for voice in pool.assign(self._job.seed, row_id, takes)]
+        if self._info.voices_keep_to_langs:
+            for voices in chosen:
+                _check_languages(voices, langs)
         if row.instruction or self._job.instruction:
             return [[self._instructed(voice, row) for voice in voices] for voices in chosen]
         return chosen
@@ -159,3 +162,17 @@ class VoiceSelector:
             "voices, name it in --pass-through."
         )
         raise InputError(f"there is no voice {quoted(name)}.{advice}")
+
+
+def _check_languages(voices: Sequence[Voice], langs: Sequence[str]) -> None:
+    for voice, lang in zip(voices, langs, strict=True):
+        if lang and voice.langs and lang not in voice.langs:
+            advice = (
+                "Keep each speaker to the language of their voice"
+                if voices[1:]
+                else "Give it a voice of that language, as --voice auto does"
+            )
+            raise InputError(
+                f"the voice {quoted(voice.name)} speaks only {listed(voice.langs)}, and is given "
+                f"a text in {lang}. {advice}."
+            )

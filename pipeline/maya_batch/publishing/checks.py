@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tqdm import tqdm
 
 from maya_batch.corpus.decisions import REDO
+from maya_batch.corpus.hours import rounds_notice
 from maya_batch.corpus.layout import REJECTED
 from maya_batch.corpus.paths import public_name
 from maya_batch.corpus.reader import Corpus
@@ -62,6 +63,8 @@ def corpus_warnings(corpus: Corpus) -> Iterator[str]:
             f"The corpus is unfinished: {total - len(unfinished):,} of {total:,} shards are made, "
             "as its card says. Finish the run and push again."
         )
+    elif notice := rounds_notice(corpus):
+        yield notice
     if outdated := [index for index in unfinished if index in corpus.receipts]:
         yield (
             f"Rows that the manifest has since changed or removed may still be in "

@@ -49,6 +49,8 @@ def first_state(checked: CheckedJob, abandoned: State | None) -> State:
         plan=plan,
         work=_device_settings(job, setup, None),
         cloned=bool(plan.clips),
+        hours=job.hours,
+        more_rounds=bool(job.hours) and not job.part,
     )
 
 
@@ -67,12 +69,15 @@ def resumed_state(checked: CheckedJob, state: State, say: Callable[[str], None])
     changes += _device_changes(state.work, device)
     for change in changes:
         say(f"Recorded: {change}")
+    may_add = job.hours != state.hours or plan != state.plan
     made = counted(len(checked.ledger.receipts()), "shard")
     return replace(
         _with_revisions(state, job, checked.setup),
         plan=plan,
         work=device,
         cloned=state.cloned or bool(plan.clips),
+        hours=job.hours,
+        more_rounds=bool(job.hours) and not job.part and (state.more_rounds or may_add),
         redo_round=redo_round(job, state, checked.ledger),
         history=(*state.history, *(f"After {made}: {change}" for change in changes)),
     )

@@ -1,7 +1,7 @@
 """Opens a job's folder: checks everything first, and only then writes the state."""
 
 from collections.abc import Callable
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -22,7 +22,7 @@ from maya_batch.job import Job
 from maya_batch.resume import bound_settings
 from maya_batch.resume.next_state import CheckedJob, first_state, resumed_state
 from maya_batch.resume.source import Source
-from maya_batch.resume.standing import standing_of
+from maya_batch.resume.standing import check_hours, standing_of
 from maya_batch.wording import printable
 
 Prepare = Callable[[Job], Setup]
@@ -45,6 +45,10 @@ class OpenedJob:
     workspace: Path
 
 
+class _PlanMoved(Exception):
+    """Another run changed the plan while this one chose rows to add to it."""
+
+
 def open_job(
     job: Job, prepare: Prepare, say: Say, run_scope: ExitStack, top_up: bool = False
 ) -> OpenedJob:
@@ -52,6 +56,12 @@ def open_job(
 
     With `top_up`, the plan gains the rows that its `--hours` still need.
     """
+    while True:
+        with suppress(_PlanMoved):
+            return _open(job, prepare, say, run_scope, top_up)
+
+
+def _open(job: Job, prepare: Prepare, say: Say, run_scope: ExitStack, top_up: bool) -> OpenedJob:
     assert job.output
     layout = CorpusLayout.at(job.output)
     ledger = Ledger(layout)
@@ -65,6 +75,7 @@ def open_job(
         if notice := loading_notice(layout.root):
             say(f"Warning: {notice}")
         bound = stored if stored and _is_bound(layout, ledger) else None
+        check_hours(job, bound)
         setup = _prepare_as_recorded(job, bound, prepare) if bound else None
 
         # 2. Refuse bad rows, before anything is downloaded for them.
@@ -83,7 +94,7 @@ def open_job(
         layout.create()
         with lock(layout, "state"):
             checked = CheckedJob(job, info.licence, setup, source, layout, ledger)
-            state = _save_next_state(checked, bound is not None, say)
+            state = _save_next_state(checked, bound, say)
             remove_stale_staging(layout)
             staging = run_scope.enter_context(workspace(layout))
     return OpenedJob(_job_for_workers(job, state), setup, layout, state, ledger, staging)
@@ -133,11 +144,13 @@ def _needed_components(source: Source, stored: State | None) -> tuple[str, ...]:
     return source.read().components
 
 
-def _save_next_state(checked: CheckedJob, was_bound: bool, say: Say) -> State:
+def _save_next_state(checked: CheckedJob, bound: State | None, say: Say) -> State:
     """Store the state that this run works from. It looks again, as another run may have begun."""
     layout = checked.layout
     stored = _stored_state(layout)
-    if stored and (was_bound or _is_bound(layout, checked.ledger)):
+    if stored and (bound or _is_bound(layout, checked.ledger)):
+        if (checked.job.hours or stored.hours) and not (bound and bound.plan == stored.plan):
+            raise _PlanMoved
         if (state := resumed_state(checked, stored, say)) != stored:
             save_state(layout, state)
         return state

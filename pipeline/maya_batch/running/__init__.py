@@ -12,13 +12,14 @@ from maya_batch.corpus.paths import public_name
 from maya_batch.corpus.reader import Corpus
 from maya_batch.engines.base import Engine
 from maya_batch.job import Job
+from maya_batch.planning.hours import NEAR_ENOUGH
 from maya_batch.planning.speed_record import Speed, record_speed
 from maya_batch.resume.opening import OpenedJob, open_job
 from maya_batch.resume.pending import PendingShard, pending_shards
 from maya_batch.resume.shard_limits import ShardLimits
 from maya_batch.running.coordinator import Coordinator
 from maya_batch.running.host import check_disk, prevent_sleep
-from maya_batch.running.hours import hours_lines, is_short
+from maya_batch.running.hours import end_rounds, hours_lines, shares_reached
 from maya_batch.running.in_flight import rows_in_flight, small_shards_notice
 from maya_batch.running.log import RunLog
 from maya_batch.running.progress import Progress
@@ -49,13 +50,13 @@ def run_job(job: Job, *, engine: Engine | None = None, progress: bool = True) ->
     log, totals = RunLog(verbose=progress), RunTotals()
     try:
         with prevent_sleep():
-            opened, corpus = _make_rounds(job, engine, log, totals)
+            corpus, shares = _make_rounds(job, engine, log, totals)
     except BaseException as error:
         log.note("Stopped", error)
         raise
-    result = _result(corpus, totals)
-    log.say("\n".join([result.summary(), *hours_lines(job, corpus)]))
-    _record_speed(job, opened, result)
+    result = _result(corpus, totals, shares)
+    log.say("\n".join([result.summary(), *hours_lines(job, shares)]))
+    _record_speed(job, corpus, result)
     if job.asr or job.asr_by_lang:
         from maya_batch.quality.inspector import unchecked_notice  # slow to import
 
@@ -71,28 +72,34 @@ def run_job(job: Job, *, engine: Engine | None = None, progress: bool = True) ->
 
 def _make_rounds(
     job: Job, engine: Engine | None, log: RunLog, totals: RunTotals
-) -> tuple[OpenedJob, Corpus]:
-    """Make all that is planned. While `--hours` are short and rows can be added, go round again."""
-    for top_up in (False, *[True] * _MOST_TOP_UPS):
-        began = time.perf_counter()
-        with ExitStack() as run_scope, closing(workers_for(job, engine, log.say)) as workers:
-            opened = open_job(
-                job, workers.prepare, log.say_if_new if top_up else log.say, run_scope, top_up
-            )
-            log.begin(opened.layout.log)
-            planning = time.perf_counter() - began
-            made = _make_shards(opened, workers, log)
-            corpus = _publish_commits(opened)
-        made.seconds["planning"] = planning
-        totals.add_round(made)
-        if not is_short(job, corpus) or (top_up and not made.made.rows + made.made.rejected):
-            break
-        job = replace(job, redo_rejected=False)
-    return opened, corpus
+) -> tuple[Corpus, dict[str, float]]:
+    """Make all that is planned. While `--hours` are short and rows can be added, go round again.
+
+    Returns the corpus, and the share of each target that it has.
+    """
+    shards = 0
+    with ExitStack() as run_scope:
+        for top_up in (False, *[True] * _MOST_TOP_UPS):
+            began, say = time.perf_counter(), log.say_if_new if top_up else log.say
+            with closing(workers_for(job, engine, log.say)) as workers:
+                with run_scope.pop_all():  # the last round keeps the run alive until this one does
+                    opened = open_job(job, workers.prepare, say, run_scope, top_up)
+                log.begin(opened.layout.log)
+                totals.add_round(RunTotals(seconds={"planning": time.perf_counter() - began}))
+                totals.add_round(_make_shards(opened, workers, log))
+                corpus = _publish_commits(opened)
+            shares = shares_reached(job, corpus)
+            is_short = min(shares.values(), default=1) < 1 - NEAR_ENOUGH
+            if job.part or not is_short or (top_up and shards == len(corpus.receipts)):
+                break
+            shards = len(corpus.receipts)
+            job = replace(job, redo_rejected=False, redo_changed=False)
+        end_rounds(corpus)
+    return corpus, shares
 
 
-def _record_speed(job: Job, opened: OpenedJob, result: Result) -> None:
-    made, work = result.made.audio_seconds, opened.state.work
+def _record_speed(job: Job, corpus: Corpus, result: Result) -> None:
+    made, work = result.made.audio_seconds, corpus.state.work
     if made and work:
         whole = made / result.seconds["wall"]
         speed = result.steady.audio_seconds_per_second if result.steady else whole
@@ -164,7 +171,7 @@ def _overgrown_notice(pending: list[PendingShard], limits: ShardLimits) -> str |
     )
 
 
-def _result(corpus: Corpus, totals: RunTotals) -> Result:
+def _result(corpus: Corpus, totals: RunTotals, shares: dict[str, float]) -> Result:
     tally, skipped = corpus.tally, corpus.state.plan.skipped
     return Result(
         output=corpus.root,
@@ -181,4 +188,5 @@ def _result(corpus: Corpus, totals: RunTotals) -> Result:
         figures=totals.figures,
         seconds=dict.fromkeys(_STAGES, 0.0) | totals.seconds,
         steady=steady_state(totals.shared_commits),
+        hours_reached=shares,
     )

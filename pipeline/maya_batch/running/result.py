@@ -77,6 +77,8 @@ class Result:
     and threads, `loading`, `generation`, `checks`, `encoding`, `writing` and `commit`."""
     steady: SteadyState | None = None
     """Its speed once warm, if shards shared a batch for long enough to tell."""
+    hours_reached: dict[str, float] = field(default_factory=dict)
+    """The share of each target of `--hours` that the whole corpus has, by language or as `*`."""
 
     @property
     def exit_status(self) -> int:
@@ -102,7 +104,8 @@ class Result:
         return "\n".join(line for line in lines if isinstance(line, str))
 
     def _redo_advice(self) -> str:
-        if (dropped := self.problems.get("dropped", 0)) == self.rejected:
+        dropped = self.problems.get("dropped", 0)
+        if dropped == self.rejected or self.hours_reached:  # other rows have made up for them
             return ""
         return (
             f" --redo-rejected gives {'those not dropped' if dropped else 'them'} fresh attempts."

@@ -132,9 +132,7 @@ _GROUPS: dict[str, tuple[Setting, ...]] = {
         Setting(
             "voice", FIXED, values.pool, "POOL", "For rows that give none: A, A,B, A:3,B:1 or auto."
         ),
-        Setting(
-            "voice_by_lang", FIXED, by_language(values.pool), None, "A pool for each language."
-        ),
+        Setting("voice_by_lang", ROWS, values.pools, None, "A pool for each language."),
         _folder("clips", ROWS, "Clone a voice from each clip here."),
         _name("clone_mode", FIXED, "One that the model offers, for clones that set none."),
         Setting(

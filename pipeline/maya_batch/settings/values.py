@@ -14,13 +14,13 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any
 
+from maya_batch.job import ALL_LANGS
 from maya_batch.text.languages import LANGS, parse_lang, parse_locale
 from maya_batch.wording import did_you_mean, listed, quoted
 
 Check = Callable[[Any], Any]
 INT64_MAX = 2**63 - 1
 MAX_TAKES = 1000
-ALL_LANGS = "*"
 
 _NUMBER = re.compile(r"[+-]?(\d{1,40}\.?\d{0,40}|\.\d{1,40})([eE][+-]?\d{1,2})?")
 _DECIMAL_COMMA = re.compile(r"\d+,\d+")
@@ -222,3 +222,11 @@ def hours(value: Any) -> dict[str, float]:
     if len(targets) < len(given):
         raise ValueError(f"names a language twice in {quoted(value)}. Give each one figure")
     return targets
+
+
+def pools(value: Any) -> dict[str, str]:
+    """A table with a pool of voices for each language that it names."""
+    table: dict[str, str] = by_language(pool)(value)
+    if len(table) < len(value):
+        raise ValueError("names a language twice. Give each one pool: en stands for all English")
+    return table

@@ -34,6 +34,7 @@ def describe(model: str) -> ModelInfo:
         langs=tuple(sorted({lang for voice in voices for lang in voice.langs})),
         sample_rate=16_000 if any(file.stem.endswith("low") for file in files) else 22_050,
         precisions=("fp32",),
+        voices_keep_to_langs=True,
     )
 
 
