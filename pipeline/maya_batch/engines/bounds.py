@@ -2,8 +2,8 @@
 
 import re
 import time
-from collections import Counter
-from collections.abc import Callable, Collection
+from collections import Counter, deque
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -48,6 +48,17 @@ class Refusal(Exception):
         """What an engine yields for the piece that it refuses."""
         now = time.monotonic()
         return Speech(piece, np.zeros(0, np.float32), 0, "refused", now, now, problem=str(self))
+
+
+def one_at_a_time(queue: deque[Piece], speak: Callable[[Piece], Speech]) -> Iterator[Speech]:
+    """Each piece's speech or refusal, in the order of a queue that may grow meanwhile."""
+    while queue:
+        piece = queue.popleft()
+        try:
+            speech = speak(piece)
+        except Refusal as refusal:
+            speech = refusal.speech(piece)
+        yield speech
 
 
 def stop_on_wrong_settings(pieces: Collection[Piece], check: Callable[[Piece], object]) -> None:

@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from maya_batch.engines import memory
 from maya_batch.engines.base import Piece, Reference, Setup, Speech, Tick
-from maya_batch.engines.bounds import Refusal, cap_for, stop_on_wrong_settings
+from maya_batch.engines.bounds import Refusal, cap_for, one_at_a_time, stop_on_wrong_settings
 from maya_batch.engines.mlx_audio.profiles import BREEZE, Profile
 from maya_batch.errors import ModelError
 from maya_batch.wording import printable
@@ -56,13 +56,7 @@ class MlxAudioEngine:
     def speak(self, queue: deque[Piece], tick: Tick) -> Iterator[Speech]:
         """Yield each piece's speech, in the queue's order."""
         stop_on_wrong_settings(queue, lambda p: self._arguments(p, p.voice.reference, max_tokens=1))
-        while queue:
-            piece = queue.popleft()
-            try:
-                speech = self._speak_piece(piece, tick)
-            except Refusal as refusal:
-                speech = refusal.speech(piece)
-            yield speech
+        yield from one_at_a_time(queue, lambda piece: self._speak_piece(piece, tick))
 
     def figures(self) -> dict[str, float]:
         """No running totals: this engine keeps none."""

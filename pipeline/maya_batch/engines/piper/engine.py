@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maya_batch.engines.base import Piece, Setup, Speech, Tick
-from maya_batch.engines.bounds import Refusal
+from maya_batch.engines.bounds import Refusal, one_at_a_time
 from maya_batch.engines.piper.files import VoiceFile
 from maya_batch.engines.piper.graph import SeededGraph
 from maya_batch.engines.piper.speakers import PiperSpeaker, is_lone_voice, speakers_of
@@ -29,13 +29,7 @@ class PiperEngine:
 
     def speak(self, queue: deque[Piece], tick: Tick) -> Iterator[Speech]:
         """Yield each piece's speech, in the queue's order."""
-        while queue:
-            piece = queue.popleft()
-            try:
-                speech = self._speak_piece(piece, tick)
-            except Refusal as refusal:
-                speech = refusal.speech(piece)
-            yield speech
+        yield from one_at_a_time(queue, lambda piece: self._speak_piece(piece, tick))
 
     def figures(self) -> dict[str, float]:
         """No running totals: this engine keeps none."""
