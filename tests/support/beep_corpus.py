@@ -1,5 +1,6 @@
 """Corpora in which each word is a beep, so that a test can hear whether a timing is right."""
 
+import hashlib
 import io
 import json
 
@@ -9,7 +10,6 @@ import pyarrow.parquet as pq
 import soundfile
 
 from maya_batch.corpus.audio import encode_flac
-from maya_batch.corpus.files import sha256_of
 from maya_batch.corpus.layout import KEPT, CorpusLayout
 from maya_batch.corpus.receipts import Ledger, Receipt, staged_file
 from maya_batch.corpus.schema import schema
@@ -59,7 +59,8 @@ def write_corpus(folder, rows, *, shard_size=4, unmade=0, rate=RATE):
         staged.mkdir()
         file = staged_file(staged, KEPT)
         pq.write_table(pa.Table.from_pylist(shard, schema(rate)), file)
-        stored = {KEPT: FileRecord(len(shard), file.stat().st_size, sha256_of(file))}
+        digest = hashlib.sha256(file.read_bytes()).hexdigest()
+        stored = {KEPT: FileRecord(len(shard), file.stat().st_size, digest)}
         Ledger(layout).commit(staged, Receipt(index, 0, spans[index], stored, Tally(len(shard))))
     return folder
 

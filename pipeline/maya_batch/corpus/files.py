@@ -2,7 +2,6 @@
 
 import errno
 import fcntl
-import hashlib
 import json
 import os
 import secrets
@@ -61,12 +60,6 @@ def write_text(path: Path, text: str, staging: Path | None = None) -> None:
 def write_json(path: Path, value: Any, staging: Path | None = None) -> None:
     """Replace `path` with `value` as JSON, atomically."""
     write_text(path, json.dumps(value, indent=1) + "\n", staging)
-
-
-def sha256_of(path: Path) -> str:
-    """The digest that `sha256sum` prints."""
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 @contextmanager
