@@ -91,7 +91,12 @@ def _number(key: str, binding: Binding, check: Number, help: str) -> Setting:
 
 _GROUPS: dict[str, tuple[Setting, ...]] = {
     "Model": (
-        _model("model", REVISION, "A Maya hub id or folder, or FAMILY:NAME such as piper:VOICE."),
+        _model(
+            "model",
+            REVISION,
+            "A Maya hub id or folder, or FAMILY:NAME such as piper:VOICE. piper:A,B joins several "
+            "voices, and +speakers after one takes each of its speakers.",
+        ),
         _model("codec", REVISION, "The codec: a hub id or folder."),
         _model("speaker_encoder", LATE_REVISION, "The encoder for cloning: a hub id or folder."),
         _name("precision", FIXED_DEFAULT, "One that the model offers. Default: suits the device."),
