@@ -70,7 +70,7 @@ def _warning(source: str, text: str, warning: WarningRows) -> str:
 
 def _run_time(summary: Summary) -> str:
     if summary.speed is None or summary.run_seconds is None:
-        return "Run time: unknown until this model has run here. Try it with --limit, or `bench`."
+        return "Run time: unknown until this model has run here. Try a run with --limit."
     speed = summary.speed
     return (
         f"Run time: about {format_duration(summary.run_seconds)}, at the "
