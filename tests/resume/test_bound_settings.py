@@ -73,6 +73,8 @@ TESTED_APART = {
     "output",
     "columns",
     "lexicon",
+    "hours",
+    "voice_by_lang",
 }
 
 
