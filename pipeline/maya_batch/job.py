@@ -115,3 +115,8 @@ class Job:
             spare_gb=_RECOGNISER_GB if self.asr or self.asr_by_lang else 0.0,
             components=self.components,
         )
+
+
+def seconds_towards(target: str, by_lang: Mapping[str, float]) -> float:
+    """The seconds that count towards the target of that name."""
+    return sum(by_lang.values()) if target == ALL_LANGS else by_lang.get(target, 0.0)

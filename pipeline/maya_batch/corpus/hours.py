@@ -1,15 +1,8 @@
 """How much of a corpus counts towards the `--hours` that were asked of it."""
 
-from collections.abc import Mapping
-
 from maya_batch.corpus.reader import Corpus
 from maya_batch.corpus.turns import turn_of
-from maya_batch.job import ALL_LANGS
-
-
-def seconds_towards(target: str, by_lang: Mapping[str, float]) -> float:
-    """The seconds that count towards the target of that name."""
-    return sum(by_lang.values()) if target == ALL_LANGS else by_lang.get(target, 0.0)
+from maya_batch.job import seconds_towards
 
 
 def usable_seconds(corpus: Corpus) -> dict[str, float]:

@@ -9,9 +9,8 @@ from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from maya_batch.corpus.hours import seconds_towards
 from maya_batch.errors import InputError
-from maya_batch.job import ALL_LANGS
+from maya_batch.job import ALL_LANGS, seconds_towards
 from maya_batch.settings.values import MAX_TAKES
 from maya_batch.wording import format_duration
 

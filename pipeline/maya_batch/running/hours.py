@@ -5,11 +5,11 @@ from dataclasses import replace
 
 from maya_batch.corpus.card import refresh_card
 from maya_batch.corpus.files import writing_to
-from maya_batch.corpus.hours import seconds_towards, usable_seconds
+from maya_batch.corpus.hours import usable_seconds
 from maya_batch.corpus.locks import lock
 from maya_batch.corpus.reader import Corpus
 from maya_batch.corpus.state import load_state, save_state
-from maya_batch.job import Job
+from maya_batch.job import Job, seconds_towards
 from maya_batch.planning.hours import target_name
 from maya_batch.wording import format_duration
 
