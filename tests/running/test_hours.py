@@ -8,6 +8,7 @@ import maya_batch
 from maya_batch import running
 from maya_batch.errors import InputError
 from maya_batch.planning import estimate
+from maya_batch.resume import standing
 from maya_batch.resume.source import Source
 from maya_batch.running import coordinator
 from tests.support.planning import cli, planned, write_jsonl
@@ -133,6 +134,12 @@ def test_a_run_that_another_overtakes_removes_none_of_its_rows(tmp_path, out, mo
     monkeypatch.setattr(Source, "read", let_another_run_finish)
     reach(manifest, out, 0.04, redo_changed=True)
     assert sounds(out) == finished
+
+
+def test_a_resume_that_adds_no_rows_does_not_read_the_whole_plan(manifest, out, monkeypatch):
+    rows = reach(manifest, out, 0.02).rows
+    monkeypatch.setattr(standing, "read_span", lambda *_: pytest.fail("the plan was read"))
+    assert reach(manifest, out, 0.02).rows == rows
 
 
 def test_hours_cannot_be_forgotten_or_follow_takes(manifest, out, tmp_path):

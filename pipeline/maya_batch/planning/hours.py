@@ -5,7 +5,7 @@ what was kept with what was expected, and adds rows. No round takes a planned ro
 """
 
 import math
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -39,8 +39,8 @@ class Candidate(NamedTuple):
 class Standing:
     """How far a corpus has come. The default is for choosing all rows at once, by estimates."""
 
-    planned: Set[str] = field(default_factory=frozenset)
-    """The ids in its frozen plan."""
+    read_planned_ids: Callable[[], Set[str]] = frozenset
+    """Reads its whole frozen plan, which a resume that chooses no rows has no need to."""
     in_rounds: bool = False
     kept: Mapping[str, float] | None = None
     """Seconds by language, once all that is planned has been made."""

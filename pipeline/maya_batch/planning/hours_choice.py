@@ -21,6 +21,7 @@ class HoursChoice:
 
     def __init__(self, job: Job, standing: Standing, file: IO[bytes]) -> None:
         self._job, self._standing, self._file = job, standing, file
+        self._planned = standing.read_planned_ids()
         self._first_ids: list[str] = []
         self._candidates: dict[str, list[Candidate]] = defaultdict(list)
 
@@ -63,12 +64,12 @@ class HoursChoice:
     def _planned_takes(self, first_id: str, ids: IdRegistry) -> int:
         def is_planned(take: int) -> bool:
             name = take_id(first_id, take, 1)
-            return name in self._standing.planned and not (take and name in ids)
+            return name in self._planned and not (take and name in ids)
 
         return sum(1 for _ in takewhile(is_planned, count()))
 
     def _dropped_takes(self, ready: ReadyRow) -> int:
-        planned, dropped = self._standing.planned, self._standing.dropped
+        planned, dropped = self._planned, self._standing.dropped
         if not dropped:
             return 0
         names = ([take_id(own, take, 1) for own in ready.script_ids] for take in count())

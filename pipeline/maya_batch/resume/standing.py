@@ -1,5 +1,6 @@
 """Tells planning how far a corpus has come towards its `--hours`."""
 
+from functools import partial
 from pathlib import Path
 
 from maya_batch.corpus.decisions import DROP
@@ -39,9 +40,13 @@ def standing_of(job: Job, layout: CorpusLayout, state: State | None, top_up: boo
     """Where the corpus stands. Parts see only their own rows, so they go by estimates alone."""
     if not (job.hours and state):
         return Standing(in_rounds=not job.part)
-    planned = {row["id"] for span in state.plan.shards for row in read_span(layout, span)}
+    planned = partial(_planned_ids, layout, state)
     corpus = Corpus(layout, state, Ledger(layout))
     if not top_up or corpus.unfinished():
         return Standing(planned, not job.part)
     dropped = {name for receipt in corpus.receipts.values() for name in receipt.ids_with(DROP)}
     return Standing(planned, not job.part, usable_seconds(corpus), dropped)
+
+
+def _planned_ids(layout: CorpusLayout, state: State) -> set[str]:
+    return {row["id"] for span in state.plan.shards for row in read_span(layout, span)}
