@@ -1,4 +1,4 @@
-"""`maya_batch.merge`."""
+"""`maya_batch.merge`: joins corpora."""
 
 import sys
 from collections.abc import Iterable

@@ -1,4 +1,4 @@
-"""`maya_batch.report`."""
+"""`maya_batch.report`: writes a page for listening to rows."""
 
 from __future__ import annotations
 

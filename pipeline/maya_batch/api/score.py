@@ -1,4 +1,4 @@
-"""`maya_batch.score`."""
+"""`maya_batch.score`: checks a corpus with a recogniser."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""`maya_batch.status`."""
+"""`maya_batch.status`: reads a corpus's progress."""
 
 from maya_batch.corpus.reader import open_corpus
 from maya_batch.corpus.status import Status, read_status

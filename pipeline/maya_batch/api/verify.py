@@ -1,4 +1,4 @@
-"""`maya_batch.verify`."""
+"""`maya_batch.verify`: checks every shard against its receipt."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

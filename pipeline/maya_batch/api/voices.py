@@ -1,13 +1,14 @@
-"""`maya_batch.voices`."""
+"""`maya_batch.voices`: lists a model's voices."""
 
 from dataclasses import dataclass
+from functools import partial
 
 from maya_batch import engines
 from maya_batch.engines.base import Voice
 from maya_batch.errors import InputError
 from maya_batch.planning.voice_selection import VoiceSelector
 from maya_batch.settings import load_job, values
-from maya_batch.settings.keywords import AnyPath, as_path
+from maya_batch.settings.keywords import AnyPath, as_path, checked
 
 
 @dataclass(frozen=True)
@@ -38,10 +39,6 @@ def voices(
     job = load_job(job_file or "-", model=model, clips=clips, clone_mode=clone_mode)
     info = engines.family(job.model).describe(job.model)
     selector = VoiceSelector(job, info)
-    try:
-        found = (
-            selector.auto(values.language(lang, info.langs)) if lang else selector.voices.values()
-        )
-    except ValueError as error:
-        raise InputError(f"--lang {error}.") from None
+    code = checked("--lang", lang or None, partial(values.language, spoken=info.langs))
+    found = selector.auto(code) if code else selector.voices.values()
     return VoicesSummary(info.name, list(found), info.open_voices)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from maya_batch.callable_module import make_callable
+from maya_batch.engines import BENCH_MODEL
 from maya_batch.errors import InputError
 from maya_batch.settings.keywords import AnyPath, checked, repeated
 from maya_batch.settings.values import Number, string
@@ -14,7 +15,6 @@ from maya_batch.settings.values import Number, string
 if TYPE_CHECKING:
     from maya_batch.bench.measure import Measurement
 
-MODEL = "random:maya2"
 CLONED_SHARE = 0.25
 TWO_SIZES = "Give --rows or --rows-per-seat, not both."
 _PEER_FRAMES = 64
@@ -33,7 +33,7 @@ class BenchSummary:
 
 def bench(
     *,
-    model: AnyPath = MODEL,
+    model: AnyPath = BENCH_MODEL,
     codec: AnyPath | None = None,
     precision: str | None = None,
     memory_gb: float | None = None,
@@ -63,7 +63,7 @@ def bench(
         checked("--cloned-share", cloned_share, _SHARE),
         checked("--retried-share", retried_share, _SHARE),
     )
-    name = checked("--model", model, string) or MODEL
+    name = checked("--model", model, string) or BENCH_MODEL
     sizes = [checked("--batch-size", size, _COUNT) for size in repeated(batch_size)]
     flags = {"codec": codec, "precision": precision, "memory_gb": memory_gb}
     peer_speed, runs = measure_peer(_PEER_FRAMES) if mlx_audio else None, []

@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from maya_batch.bench import CLONED_SHARE, MODEL, TWO_SIZES, bench
+from maya_batch.bench import CLONED_SHARE, TWO_SIZES, bench
+from maya_batch.engines import BENCH_MODEL
 
 if TYPE_CHECKING:
     from maya_batch.bench.measure import Measurement
@@ -15,7 +16,7 @@ _COUNT = click.IntRange(min=1)
 
 
 @click.command("bench")
-@click.option("--model", default=MODEL, show_default=True, help="As for run.")
+@click.option("--model", default=BENCH_MODEL, show_default=True, help="As for run.")
 @click.option("--codec", help="As for run.")
 @click.option("--precision", help="As for run.")
 @click.option("--memory-gb", type=float, help="As for run.")

@@ -9,6 +9,8 @@ from maya_batch.engines.base import Family
 from maya_batch.errors import InputError
 
 DEFAULT_MODEL = "maya-research/maya2-native"
+BENCH_MODEL = "random:maya2"
+"""Does the same work as the default model, with no download."""
 ENTRY_POINT_GROUP = "maya_batch.engines"
 
 _MAYA = "maya_batch.engines.maya"

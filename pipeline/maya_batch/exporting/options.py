@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from maya_batch.errors import InputError
+from maya_batch.settings.keywords import required
 from maya_batch.settings.values import INT64_MAX, Check, Choice, Number, string, switch
 from maya_batch.wording import did_you_mean, listed, quoted
 
@@ -90,7 +91,7 @@ def make_options(**flags: Any) -> ExportOptions:
         key = min(unknown)
         raise InputError(f"export has no option {quoted(key)}.{did_you_mean(key, _CHECKS)}")
     given = {
-        key: _checked(key, value)
+        key: required(flag(key), value, _CHECKS[key])
         for key, value in flags.items()
         if value is not None or key == "format"
     }
@@ -107,13 +108,6 @@ def make_options(**flags: Any) -> ExportOptions:
 def flag(key: str) -> str:
     """How an option is spelled on the command line."""
     return "--" + key.replace("_", "-")
-
-
-def _checked(key: str, value: Any) -> Any:
-    try:
-        return _CHECKS[key](value)
-    except ValueError as error:
-        raise InputError(f"{flag(key)} {error}.") from None
 
 
 def _check_together(options: ExportOptions) -> None:

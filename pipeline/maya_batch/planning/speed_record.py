@@ -6,12 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from maya_batch.engines import DEFAULT_MODEL
+from maya_batch.engines import BENCH_MODEL, DEFAULT_MODEL
 from maya_batch.engines.disk_cache import cache_home
 from maya_batch.job import Job
 from maya_batch.seeds import stable_hash
-
-_BENCH_MODEL = "random:maya2"  # does the same work as the default model
 
 
 class Speed(NamedTuple):
@@ -45,7 +43,7 @@ def record_speed(job: Job, speed: Speed) -> None:
 
 def last_speed(job: Job) -> Speed | None:
     """The speed last recorded for the job's model, if there is one."""
-    for model in (job.model, *[_BENCH_MODEL] * (job.model == DEFAULT_MODEL)):
+    for model in (job.model, *[BENCH_MODEL] * (job.model == DEFAULT_MODEL)):
         with suppress(OSError, ValueError, TypeError):
             return Speed(**json.loads(_path(model, job).read_bytes()))
     return None

@@ -22,6 +22,7 @@ from maya_batch.review.deciding import Review
 from maya_batch.review.requests import UNDO, gather
 from maya_batch.review.revising import Changes, revise
 from maya_batch.review.survey import shards_to_revise
+from maya_batch.settings.keywords import checked
 from maya_batch.settings.table import SETTINGS
 from maya_batch.wording import counted, listed, printable
 
@@ -114,10 +115,8 @@ def curate(
 def _checked_limit(max_cer: float | str | None, undo_max_cer: bool) -> float | None:
     if max_cer is not None and undo_max_cer:
         raise InputError("Give --max-cer or --undo-max-cer, not both.")
-    try:
-        return None if max_cer is None else float(SETTINGS["max_cer"].check(max_cer))
-    except ValueError as error:
-        raise InputError(f"--max-cer {error}.") from None
+    limit: float | None = checked("--max-cer", max_cer, SETTINGS["max_cer"].check)
+    return limit
 
 
 def _writable_layout(folder: str | os.PathLike[str]) -> CorpusLayout:

@@ -13,8 +13,13 @@ AnyPath = str | os.PathLike[str]
 
 def checked(flag: str, value: Any, check: Check) -> Any:
     """`value` in its settled form. None counts as not given."""
+    return None if value is None else required(flag, value, check)
+
+
+def required(flag: str, value: Any, check: Check) -> Any:
+    """`value` in its settled form, or an error that names `flag`."""
     try:
-        return None if value is None else check(value)
+        return check(value)
     except ValueError as error:
         raise InputError(f"{flag} {error}.") from None
 
