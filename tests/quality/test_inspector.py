@@ -101,6 +101,15 @@ def test_a_loop_is_caught_although_its_waveform_never_repeats():
     )
 
 
+@pytest.mark.parametrize("hertz", [100, 400, 700, 1100, 1600, 2300, 3300, 5000, 9000])
+def test_a_loop_is_caught_at_any_pitch(hertz):
+    levels = np.random.default_rng(0).uniform(0.02, 0.5, 60).repeat(RATE // 20)
+    tone = np.sin(2 * np.pi * hertz * np.arange(len(levels)) / RATE)
+    looped = np.resize(levels[: RATE // 2], len(levels))
+    assert fault(made((levels * tone).astype(np.float32) + noise(3, 0.001))) is None
+    assert fault(made((looped * tone).astype(np.float32) + noise(3, 0.001))) == "repeating_tail"
+
+
 @pytest.mark.parametrize(
     "text", ["Never again, never again, never again.", "That is so funny [laughs]"]
 )

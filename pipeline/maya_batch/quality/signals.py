@@ -103,9 +103,10 @@ def _tail_repeat(blocks: Samples, sample_rate: int) -> float:
 def _band_changes(blocks: Samples, sample_rate: int) -> Samples:
     """[blocks, bands]: how far each band's log power moved over the last 40 ms."""
     spectrum = fft.rfft(blocks).view(blocks.dtype)  # real and imaginary parts, interleaved
-    hertz = fft.rfftfreq(blocks.shape[1], 1 / sample_rate).repeat(2)
-    member = np.digitize(hertz, _BAND_EDGES_HZ)[:, None] == np.arange(1, len(_BAND_EDGES_HZ) + 1)
-    power = np.square(spectrum, out=spectrum) @ member.astype(blocks.dtype)
+    edges = 2 * np.searchsorted(fft.rfftfreq(blocks.shape[1], 1 / sample_rate), _BAND_EDGES_HZ)
+    bands = np.split(spectrum, edges, axis=1)[1:]
+    # Not one matrix product, after which OpenBLAS would keep a thread spinning on every core.
+    power = np.column_stack([np.vecdot(band, band) for band in bands])
     smooth = power[:-3] + power[1:-2] + power[2:-1] + power[3:]
     level = np.log(smooth + smooth.max() * _BAND_FLOOR + _NO_SOUND)
     changes: Samples = level[_CHANGE_BLOCKS:] - level[:-_CHANGE_BLOCKS]
