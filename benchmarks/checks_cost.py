@@ -11,7 +11,7 @@ from maya_batch.quality.inspector import Inspector
 from maya_batch.quality.verdict import Signals, Verdict
 
 
-def pass_unseen(inspector, speeches):
+def pass_unseen(inspector, speeches, labels):
     return [Verdict(signals=Signals(0, 0, 0, 1, 0))] * len(speeches)
 
 
