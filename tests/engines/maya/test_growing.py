@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from maya_batch.engines import backend
 from maya_batch.engines.maya import loading
+from maya_batch.engines.maya.batch import Batch
 from maya_batch.engines.maya.budget import Budget
 from maya_batch.engines.maya.growing import ArrivalQueue, GrowingSeatTable
 from maya_batch.engines.maya.pages import PAGE, PageTable
@@ -122,3 +123,32 @@ def test_an_engine_on_too_few_pages_makes_the_codes_of_one_on_rows(
         np.testing.assert_array_equal(speech.codes, wanted.codes)
     assert paged.figures()["prefix_hits"]
     assert paged.figures()["restarted_pieces"]
+
+
+@pytest.mark.skipif(backend.on_gpu(), reason="a GPU compiles its steps, and this cache is NumPy")
+@pytest.mark.parametrize(
+    ("paged", "events"),
+    [
+        (True, "launch [] read launch [] read launch [1] read [2, 3]"),
+        (False, "launch read [] launch read [1] launch read [2] [3]"),
+    ],
+)
+def test_on_pages_alone_the_caller_gets_its_turn_while_a_step_runs(
+    release, codec, monkeypatch, paged, events
+):
+    if paged:
+        monkeypatch.setattr(loading, "NumpyCache", lambda g, dtype: PlainPagedCache(g, 256))
+    engine, seen = load_engine(release, codec, batch_size=3), []
+    for name in ("launch", "read"):
+        real = getattr(Batch, name)
+        monkeypatch.setattr(Batch, name, lambda *a, n=name, f=real: seen.append(n) or f(*a))
+    run = engine.generator.run
+
+    def watched(*arguments):
+        for complete in run(*arguments):
+            seen.append(str([len(request.frames) for request in complete]))
+            yield complete
+
+    engine.generator.run = watched
+    speak(engine, [piece(max_frames=frames) for frames in (1, 2, 3)])
+    assert " ".join(seen) == events

@@ -1,5 +1,7 @@
 """Each CUDA kernel against its plain twin, at the real sizes and at small ones."""
 
+import weakref
+
 import mlx.core as mx
 import numpy as np
 import pytest
@@ -200,3 +202,17 @@ def test_the_pool_attends_as_rows_do(kernels, geometry, dtype):
     same(step, qkv(4))
     runs = [Segment(3, 2, 3), Segment(1, 41, 1), Segment(2, 42, 6)]  # two seats' positions in a row
     same(lambda cache: cache.prefill_attention(runs, 10), qkv(10))
+
+
+def test_a_stream_keeps_what_it_holds_until_a_later_mark_is_passed():
+    from maya_batch.engines.cuda.driver import Stream
+
+    stream, thing = Stream(), np.zeros(1)
+    stream.mark().wait()
+    alive = weakref.ref(thing)
+    stream.hold(thing)
+    del thing
+    stream.mark().wait()  # lets go of what the first mark kept, and no more
+    assert alive() is not None
+    stream.mark()
+    assert alive() is None

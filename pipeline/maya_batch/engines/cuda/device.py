@@ -69,7 +69,8 @@ class Device(Runtime):
             copy = pinned(source.nbytes)
             self.stream.copy(copy.ctypes.data, source.address, source.nbytes)
             copies.append(copy.view(str(source.dtype).rpartition(".")[2]).reshape(source.shape))
-        arrival = self.stream.hold(arrays, copies)
+        self.stream.hold(arrays, copies)
+        arrival = self.stream.mark()
 
         def wait() -> list[NDArray[Any]]:
             arrival.wait()

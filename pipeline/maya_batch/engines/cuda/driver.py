@@ -90,8 +90,9 @@ class Stream:
         check(cu.cuInit(0))
         check(cu.cuCtxSetCurrent(check(cu.cuDevicePrimaryCtxRetain(0))))  # the one that MLX uses
         self.handle = check(cu.cuStreamCreate(cu.CUstream_flags.CU_STREAM_NON_BLOCKING))
-        self._held: deque[tuple[Event, object]] = deque()
-        weakref.finalize(self, _close, self.handle, self._held).atexit = False
+        self._held: list[object] = []
+        self._marks: deque[tuple[Event, list[object]]] = deque()
+        weakref.finalize(self, _close, self.handle, self._held, self._marks).atexit = False
 
     def launch(self, kernel: Any, blocks: int, block: int, arguments: Sequence[Any]) -> None:
         """Run `kernel` on `arguments`, which are ctypes values."""
@@ -103,16 +104,25 @@ class Stream:
         """Copy between addresses, each of the device or of `pinned` memory."""
         check(cu.cuMemcpyAsync(target, source, size, self.handle))
 
-    def hold(self, *things: object) -> Event:
-        """Keep `things` until the work so far is done, and return that point."""
-        while self._held and self._held[0][0].has_passed():
-            self._held.popleft()
-        self._held.append((event := Event(self.handle), things))
+    def hold(self, *things: object) -> None:
+        """Keep `things` until the next `mark` is passed.
+
+        It records no event: with one for each small copy, the host ends up waiting for the device.
+        """
+        self._held += things
+
+    def mark(self) -> Event:
+        """The point at which the work so far is done."""
+        while self._marks and self._marks[0][0].has_passed():
+            self._marks.popleft()
+        self._marks.append((event := Event(self.handle), self._held.copy()))
+        self._held.clear()
         return event
 
     def wait(self) -> None:
         check(cu.cuStreamSynchronize(self.handle))
         self._held.clear()
+        self._marks.clear()
 
 
 def load_kernel(cubin: bytes, name: str) -> Any:
@@ -121,7 +131,8 @@ def load_kernel(cubin: bytes, name: str) -> Any:
     return check(cu.cuModuleGetFunction(module, name.encode()))
 
 
-def _close(stream: Any, held: deque[tuple[Event, object]]) -> None:
+def _close(stream: Any, held: list[object], marks: deque[tuple[Event, list[object]]]) -> None:
     cu.cuStreamSynchronize(stream)
     held.clear()
+    marks.clear()
     cu.cuStreamDestroy(stream)

@@ -56,6 +56,7 @@ class Recorded:
         staged = self._send(arguments, inputs)
         graph.replay()
         self._device.stream.hold(staged, arguments)
+        self._device.stream.mark()
         return results
 
     def _record(self, arguments: Sequence[Any]) -> _Recording:

@@ -57,24 +57,34 @@ class Generator:
         """Yield after each step the requests whose frames are complete, until the batch is empty.
 
         Requests added meanwhile join it, unless they outgrow a cache sized for the others.
+
+        With pages it yields once the next step is launched, so that the device has work for as
+        long as the caller takes. Elsewhere that would move the step at which a retry joins, and
+        change its audio.
         """
         cache, sizing = self.model.cache, self._sizing
         wanted = sizing.seats if cache.pages else self._width(len(waiting))
         seats = cache.reset(waiting.needs(), wanted, sizing.cache_positions)
         batch = Batch(self.model, seats)
         seating = GrowingSeatTable(seats, cache.pages) if cache.pages else SeatTable(seats, cache)
-        awaiting_frame: list[tuple[Request, int]] = []  # a frame arrives a step late
+        # A frame arrives a step late. By seat, since a tuple for each would set off the collector.
+        awaiting_frame: dict[int, Request] = {}
         ended: list[Request] = []
+        complete: list[Request] = []
         self._admit(batch, seating, waiting, tick)
         while seating:
             if sent_back := seating.make_room(waiting):
-                awaiting_frame = [pair for pair in awaiting_frame if pair[0] not in sent_back]
+                awaiting_frame = {s: r for s, r in awaiting_frame.items() if r not in sent_back}
                 self.figures["restarted_pieces"] += len(sent_back)
             width = min(self._width(len(seating)), seats)
             batch.move(seating.narrow(width))
             occupied = seating.occupied()
             with self.figures.timing("decode"):
-                report = batch.read(batch.launch(occupied, width))
+                launched = batch.launch(occupied, width)
+            if cache.pages:
+                yield complete
+            with self.figures.timing("decode"):
+                report = batch.read(launched)
                 _append_frames(report.previous_frames, awaiting_frame)
                 complete = ended
                 outcomes = batch.guards.advance(
@@ -84,14 +94,16 @@ class Generator:
                     report.end_is_best[occupied],
                 )
                 emitting = occupied[guards.emits_frame(outcomes)].tolist()
-                awaiting_frame = [(seating[seat], seat) for seat in emitting]
+                awaiting_frame = {seat: seating[seat] for seat in emitting}
                 ended = _retire(seating, occupied, outcomes)
             self._count(seats, len(occupied))
             tick(len(awaiting_frame) * FRAME_SECONDS)
-            yield complete
+            if not cache.pages:
+                yield complete
+                complete = []
             self._admit(batch, seating, waiting, tick)
         _append_frames(batch.last_frames(), awaiting_frame)
-        yield ended
+        yield complete + ended
 
     def _width(self, pieces: int) -> int:
         return min(batch_width(pieces) if self._pads else pieces, self._sizing.seats)
@@ -113,8 +125,8 @@ class Generator:
         self.figures["busy_seat_steps"] += busy
 
 
-def _append_frames(frames: NDArray[np.int16], awaiting_frame: list[tuple[Request, int]]) -> None:
-    for request, seat in awaiting_frame:
+def _append_frames(frames: NDArray[np.int16], awaiting_frame: dict[int, Request]) -> None:
+    for seat, request in awaiting_frame.items():
         request.frames.append(frames[seat])
 
 
