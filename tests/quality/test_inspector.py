@@ -12,6 +12,7 @@ from hypothesis.extra.numpy import arrays
 from maya_batch.corpus.tally import problem_kind
 from maya_batch.engines.base import Piece, Speech, Voice, Word
 from maya_batch.job import Job
+from maya_batch.quality import limits, signals
 from maya_batch.quality.asr import transcriber
 from maya_batch.quality.asr.base import Transcript
 from maya_batch.quality.inspector import Inspector, row_columns, unchecked_notice
@@ -103,11 +104,13 @@ def test_a_loop_is_caught_although_its_waveform_never_repeats():
 
 @pytest.mark.parametrize("hertz", [100, 400, 700, 1100, 1600, 2300, 3300, 5000, 9000])
 def test_a_loop_is_caught_at_any_pitch(hertz):
-    levels = np.random.default_rng(0).uniform(0.02, 0.5, 60).repeat(RATE // 20)
-    tone = np.sin(2 * np.pi * hertz * np.arange(len(levels)) / RATE)
-    looped = np.resize(levels[: RATE // 2], len(levels))
-    assert fault(made((levels * tone).astype(np.float32) + noise(3, 0.001))) is None
-    assert fault(made((looped * tone).astype(np.float32) + noise(3, 0.001))) == "repeating_tail"
+    def repeat(levels):  # whole cycles in each block, so that no other band hears the tone
+        audio = levels.repeat(1200) * np.sin(2 * np.pi * hertz * np.arange(48_000) / 24_000)
+        hiss = noise(3, 0.001)[: len(audio)]
+        return signals.measure(audio.astype(np.float32) + hiss, 24_000, 2).tail_repeat
+
+    levels = np.random.default_rng(0).uniform(0.02, 0.5, 40)
+    assert repeat(levels) < limits.TAIL_REPEAT < repeat(np.tile(levels[:10], 4))
 
 
 @pytest.mark.parametrize(
