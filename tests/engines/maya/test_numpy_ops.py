@@ -55,7 +55,7 @@ def test_attend_levels(first, later):
     seats = 5
     qkvs = [noise(n * seats, 3 * 1024) for n in [first] + [1] * later]
     for last_only in {True, bool(later)}:
-        twin = Ops().attend_levels(qkvs, seats, last_only)
+        twin = Ops().attend_levels(list(qkvs), seats, last_only)
         assert_close(NumpyOps().attend_levels(qkvs, seats, last_only), twin)
 
 

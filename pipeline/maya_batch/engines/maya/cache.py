@@ -123,9 +123,12 @@ class RowCache:
                 array[seat, :, : part.shape[1]] = part
 
     def prefiller(self, backbone: MayaBackbone) -> Prefill:
-        return lambda x, segments: self.commit(
+        def prefill(x: mx.array, segments: Sequence[Segment]) -> None:
+            # Nothing reads the result, so the last layer stops at its keys and values.
             backbone(x, self.prefill_attention(segments, len(x)))
-        )
+            self.commit([])
+
+        return prefill
 
     def prefill_attention(self, segments: Sequence[Segment], rows: int) -> Attention:
         # Attention alone wants a rectangle [segments, longest]; a short one repeats its last row.
@@ -148,7 +151,7 @@ class RowCache:
 
         return attend
 
-    def commit(self, result: mx.array) -> None:
+    def commit(self, result: Any) -> None:
         # MLX updates a buffer in place only once no queued work reads it; else it copies it whole.
         mx.eval(result, self.arrays)
         mx.synchronize()
@@ -158,13 +161,13 @@ class RowCache:
 
     def step_attention(self, places: mx.array, positions: mx.array, span: int) -> Attention:
         width = len(positions)
-        mask = (mx.arange(span) <= positions[:, None])[:, None, None]
+        written = (mx.arange(span) <= positions[:, None])[:, None, None]
+        # Written out for each head, or Metal would do that again in every layer.
+        mask = mx.contiguous(mx.broadcast_to(written, (width, self._geometry.heads, 1, span)))
 
         def attend(layer: int, qkv: mx.array, q_norm: mx.array, k_norm: mx.array) -> mx.array:
             q = self._store(layer, qkv, q_norm, k_norm, places, positions)
             k, v = (array[:width, :, :span] for array in self._layer(layer))
-            # Heads that share a key pass as its queries, so that it is read once for them all.
-            q = q.reshape(width, k.shape[1], -1, k.shape[3])
             return self._attend(q, k, v, mask).reshape(width, -1)
 
         return attend

@@ -97,21 +97,27 @@ class Ops:
             cross = mx.concatenate([cross, mx.broadcast_to(null, cross.shape)])
         return mx.cumsum(cross.swapaxes(0, 1).astype(mx.float32), axis=0).astype(cross.dtype)
 
-    def attend_levels(self, qkvs: Sequence[mx.array], seats: int, last_only: bool) -> mx.array:
+    def attend_levels(self, qkvs: list[mx.array], seats: int, last_only: bool) -> mx.array:
         """Causal attention within each seat's frame.
 
         `qkvs` holds a layer's projections so far, in runs of positions. The queries are every
         position, or just the last, and then the first run may have only keys and values.
+
+        The list is the layer's cache: the caller only appends to it. Here its runs are replaced by
+        their keys and values [2, seats, heads, positions, head_dim], so that a level is one join.
         """
         width = qkvs[-1].shape[1] // 3
 
-        def by_head(parts: list[mx.array]) -> mx.array:
-            x = mx.concatenate(parts).reshape(-1, seats, DEPTH_HEADS, width // DEPTH_HEADS)
-            return x.transpose(1, 2, 0, 3)
+        def by_head(x: mx.array) -> mx.array:
+            x = x.reshape(len(x) // seats, seats, -1, DEPTH_HEADS, width // DEPTH_HEADS)
+            return x.transpose(2, 1, 3, 0, 4)
 
-        q = by_head([x[:, :width] for x in ([qkvs[-1][-seats:]] if last_only else qkvs)])
-        k = by_head([x[:, -2 * width : -width] for x in qkvs])
-        v = by_head([x[:, -width:] for x in qkvs])
+        queried = [qkvs[-1][-seats:]] if last_only else qkvs
+        q = mx.concatenate([by_head(x[:, :width]) for x in queried], axis=3).squeeze(0)
+        # A buffer with spare room would cost more: MLX copies it whole while queued work reads it.
+        runs = [by_head(x[:, -2 * width :]) if x.ndim == 2 else x for x in qkvs]
+        qkvs[:] = [mx.concatenate(runs, axis=3)]
+        k, v = mx.unstack(qkvs[0])
         out = mx.fast.scaled_dot_product_attention(
             q, k, v, scale=q.shape[-1] ** -0.5, mask=None if last_only else "causal"
         )
