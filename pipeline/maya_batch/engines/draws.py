@@ -42,8 +42,15 @@ def draw(
     logits: mx.array, keys: mx.array, temperature: mx.array, top_k: mx.array, sort: Sort = mx.sort
 ) -> mx.array:
     """One class per row of `logits`. The other arguments have one value per row."""
+    return draw_with_noise(logits, gumbel(keys, logits.shape[-1]), temperature, top_k, sort)
+
+
+def draw_with_noise(
+    logits: mx.array, noise: mx.array, temperature: mx.array, top_k: mx.array, sort: Sort = mx.sort
+) -> mx.array:
+    """`draw`, given the `gumbel` noise of its keys."""
     z = keep_top_k(logits.astype(mx.float32) / temperature[:, None], top_k, sort)
-    return mx.argmax(z + gumbel(keys, z.shape[-1]), axis=-1).astype(mx.int32)
+    return mx.argmax(z + noise, axis=-1).astype(mx.int32)
 
 
 def _word(value: int) -> mx.array:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import mlx.core as mx
 
 from maya_batch.engines.kyutai.config import CONDITIONERS, VOICE_FRAMES, KyutaiConfig
-from maya_batch.engines.kyutai.layers import KyutaiWeights, attend, look_up, split_heads
+from maya_batch.engines.kyutai.layers import KyutaiWeights, attend, look_up
 from maya_batch.engines.layers import attention_span
 
 
@@ -40,6 +40,7 @@ class KyutaiCache:
         # MLX writes in place only to a buffer that nothing else refers to, so copy the rows out.
         rows = [buffer[mx.array([source])] for buffer in buffers]
         mx.eval(rows)
+        mx.synchronize()  # queued work lets go of what it read only after `eval` has returned
         for buffer, row in zip(buffers, rows, strict=True):
             buffer[target : target + 1] = row
         mx.eval(buffers)
@@ -76,7 +77,7 @@ class KyutaiBackbone:
         source = (source + _sinusoids(*source.shape)).astype(self._no_voice.dtype)
         for block, layer in zip(self._blocks, cache.layers, strict=True):
             layer.voice_keys[seat], layer.voice_values[seat] = block.voice_memory(source)
-            mx.eval(vars(layer))
+        mx.eval([vars(layer) for layer in cache.layers])
 
     def __call__(
         self,
@@ -122,12 +123,14 @@ class _BackboneBlock:
         self, x: mx.array, positions: mx.array, written: mx.array, cache: LayerCache
     ) -> mx.array:
         rows, span = x.shape[0], written.shape[-1]
-        q, k, v = split_heads(self._qkv(self._norm1(x)), 3, self._heads)
+        qkv = self._qkv(self._norm1(x)).reshape(rows, 3 * self._heads, 1, -1)
+        q, k = mx.split(self._rotate(qkv[:, : 2 * self._heads], positions), 2, axis=1)
+        v = qkv[:, 2 * self._heads :]
         seats, slots = mx.arange(rows), positions % cache.keys.shape[2]
-        cache.keys[seats, :, slots] = self._rotate(k, positions).squeeze(2)
+        cache.keys[seats, :, slots] = k.squeeze(2)
         cache.values[seats, :, slots] = v.squeeze(2)
         keys, values = cache.keys[:rows, :, :span], cache.values[:rows, :, :span]
-        x = x + self._out(attend(self._rotate(q, positions), keys, values, written))
+        x = x + self._out(attend(q, keys, values, written))
 
         q = self._cross_q(self._norm_cross(x)).reshape(q.shape)
         x = x + self._cross_out(attend(q, cache.voice_keys[:rows], cache.voice_values[:rows]))

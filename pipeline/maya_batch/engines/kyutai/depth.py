@@ -5,11 +5,11 @@ from collections.abc import Callable
 import mlx.core as mx
 
 from maya_batch.engines.kyutai.config import KyutaiConfig
-from maya_batch.engines.kyutai.layers import KyutaiWeights, attend, split_heads
+from maya_batch.engines.kyutai.layers import KyutaiWeights, attend
 from maya_batch.engines.layers import Layer
 
-Past = tuple[mx.array, mx.array] | None
-"""A block's keys and values for the earlier codebooks of this step."""
+Past = mx.array | None
+"""A block's keys and values [2, rows, heads, codebooks so far, head width]."""
 
 
 class DepFormer:
@@ -63,11 +63,12 @@ class _DepthBlock:
         self._gating = [weights.gating(f"{name}.gating.{group}") for group in range(groups)]
 
     def __call__(self, x: mx.array, group: int, past: Past) -> tuple[mx.array, Past]:
-        q, k, v = split_heads(self._qkv[group](self._norm1(x)), 3, self._heads)
-        if past:
-            k, v = mx.concatenate([past[0], k], axis=2), mx.concatenate([past[1], v], axis=2)
-        x = x + self._out[group](attend(q, k, v))
-        return x + self._gating[group](self._norm2(x)), (k, v)
+        qkv = self._qkv[group](self._norm1(x)).reshape(len(x), 3, self._heads, 1, -1)
+        q, kv = mx.split(qkv.swapaxes(0, 1), [1])
+        if past is not None:
+            kv = mx.concatenate([past, kv], axis=3)
+        x = x + self._out[group](attend(q.squeeze(0), *mx.unstack(kv)))
+        return x + self._gating[group](self._norm2(x)), kv
 
 
 def _low_rank(weights: KyutaiWeights, name: str) -> Layer:

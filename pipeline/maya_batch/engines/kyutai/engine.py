@@ -12,7 +12,7 @@ from sentencepiece import SentencePieceProcessor
 from maya_batch.engines import memory
 from maya_batch.engines.base import Piece, Setup, Speech, Tick
 from maya_batch.engines.bounds import Refusal, stop_on_wrong_settings
-from maya_batch.engines.draws import draw, noise_keys
+from maya_batch.engines.draws import draw, draw_with_noise, gumbel, noise_keys
 from maya_batch.engines.kyutai import voices
 from maya_batch.engines.kyutai.backbone import KyutaiBackbone, KyutaiCache
 from maya_batch.engines.kyutai.checkpoint import Checkpoint
@@ -93,7 +93,9 @@ class KyutaiEngine:
         config, steps = self._config, [seat.step for seat in seats]
         slots = np.arange(1 + config.codebooks)[:, None]  # the text's draw, then each codebook's
         seeds = [seat.piece.seed for seat in seats]
-        keys = mx.unstack(mx.array(noise_keys(seeds, steps, slots)))  # views, not gathers
+        text_keys, code_keys = mx.split(
+            mx.array(noise_keys(seeds, steps, slots).ravel()), [len(seats)]
+        )
         temperature = mx.array([seat.temperature for seat in seats], mx.float32)
         top_k = mx.array([seat.top_k for seat in seats])
 
@@ -105,16 +107,17 @@ class KyutaiEngine:
             cache,
         )
         logits = self._backbone.text_linear(state)
-        requests = draw(logits, keys[0], temperature, mx.minimum(top_k, TEXT_TOP_K))
+        requests = draw(logits, text_keys, temperature, mx.minimum(top_k, TEXT_TOP_K))
         for seat, request in zip(seats, np.array(requests), strict=True):
             seat.text = seat.feeder.advance(request == NEW_WORD)
 
         codes = mx.zeros((len(seats), config.codebooks), mx.int32)
         if max(steps) >= config.audio_delay:  # until then no code is due
+            noise = mx.split(gumbel(code_keys, config.codes), config.codebooks)
             codes = self._depth(
                 state,
                 mx.array([seat.text for seat in seats]),
-                lambda q, logits: draw(logits, keys[1 + q], temperature, top_k),
+                lambda q, logits: draw_with_noise(logits, noise[q], temperature, top_k),
             )
         for seat, drawn in zip(seats, np.array(codes), strict=True):
             seat.record(drawn)

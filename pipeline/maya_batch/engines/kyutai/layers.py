@@ -2,7 +2,10 @@
 
 import mlx.core as mx
 
+from maya_batch.engines.fusion import fused
 from maya_batch.engines.layers import Layer, Weights, swiglu
+
+_fused_swiglu = fused(swiglu)
 
 
 class KyutaiWeights(Weights):
@@ -23,7 +26,7 @@ class KyutaiWeights(Weights):
 
         def apply(x: mx.array) -> mx.array:
             gate, value = mx.split(widen(x), 2, axis=-1)
-            return narrow(swiglu(gate, value))
+            return narrow(_fused_swiglu(gate, value))
 
         return apply
 
@@ -42,11 +45,6 @@ class KyutaiWeights(Weights):
 def look_up(table: mx.array, tokens: mx.array) -> mx.array:
     """The rows of `table`, and zeros where a token is negative."""
     return mx.where(tokens[..., None] < 0, 0, table[mx.maximum(tokens, 0)])
-
-
-def split_heads(x: mx.array, parts: int, heads: int) -> list[mx.array]:
-    """[rows, parts * width] to `parts` arrays of [rows, heads, 1, head width]."""
-    return list(mx.split(x.reshape(x.shape[0], parts * heads, 1, -1), parts, axis=1))
 
 
 def attend(q: mx.array, k: mx.array, v: mx.array, mask: mx.array | None = None) -> mx.array:
