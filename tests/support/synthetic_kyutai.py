@@ -16,7 +16,7 @@ SUFFIX = ".1e68beda@240.safetensors"
 GUIDANCES = ["1.0", "1.5", "2.0", "2.5", "3.0", "3.5", "4.0"]
 
 
-def _table(values, width):
+def choices(values, width):
     table = {"n_bins": len(values), "dim": width, "tokenizer": "noop", "possible_values": values}
     return {"type": "lut", "lut": table}
 
@@ -52,8 +52,8 @@ CONFIG = {
     "text_card_out": None,
     "conditioners": {
         "speaker_wavs": {"type": "tensor", "tensor": {"dim": 16}},
-        "cfg": _table(GUIDANCES, 16),
-        "control": _table(["ok"], 24),
+        "cfg": choices(GUIDANCES, 16),
+        "control": choices(["ok"], 24),
     },
     "fuser": {
         "cross_attention_pos_emb": True,
@@ -86,15 +86,15 @@ def write_kyutai(folder):
     tensors["text_linear.weight"][0] *= 8  # so that it often asks for the next word
     save_file(tensors, folder / CONFIG["moshi_name"])
     write_moshi_mimi(folder / CONFIG["mimi_name"])
-    _write_tokenizer(folder / CONFIG["tokenizer_name"])
+    write_tokenizer(folder / CONFIG["tokenizer_name"], _SENTENCES, CONFIG["text_card"])
     for seed, voice in enumerate(VOICES):
         write_voice(folder / "voices" / (voice.name + SUFFIX), seed)
     return folder
 
 
-def write_voice(path, seed, frames=VOICE_FRAMES):
+def write_voice(path, seed, frames=VOICE_FRAMES, width=16):
     path.parent.mkdir(parents=True, exist_ok=True)
-    embedding = np.random.default_rng(seed).standard_normal((1, 16, frames), np.float32)
+    embedding = np.random.default_rng(seed).standard_normal((1, width, frames), np.float32)
     save_file({"speaker_wavs": 3 * embedding}, path)
     return path
 
@@ -106,15 +106,15 @@ def _tensor(name, shape, rng):
     return noise * shape[-1] ** -0.5
 
 
-def _write_tokenizer(path):
+def write_tokenizer(path, sentences, tokens):
     from sentencepiece import SentencePieceTrainer
 
     with path.open("wb") as file:
         SentencePieceTrainer.train(
-            sentence_iterator=iter(_SENTENCES),
+            sentence_iterator=iter(sentences),
             model_writer=file,
             model_type="bpe",
-            vocab_size=CONFIG["text_card"],
+            vocab_size=tokens,
             byte_fallback=True,
             pad_id=3,
             num_threads=1,
