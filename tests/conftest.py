@@ -33,6 +33,13 @@ def plugins_and_private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session", autouse=True)
+def no_pause_after_a_device_failure():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("maya_batch.running.recovery.PAUSE_SECONDS", (0.0, 0.0))
+        yield
+
+
 @pytest.fixture(scope="session")
 def release(tmp_path_factory):
     """The small Maya release that the goldens were made with."""

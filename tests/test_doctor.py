@@ -1,25 +1,23 @@
 import json
 import re
-import shutil
 
 import numpy as np
 import pytest
-import soundfile
 from click.testing import CliRunner
-from tokenizers import Tokenizer
 
 from maya_batch.cli import main
-from maya_batch.engines import backend, hub
-from maya_batch.engines.maya import proof
+from maya_batch.engines import backend, hub, maya
+from maya_batch.engines.backend import Backend
 from maya_batch.errors import ModelError
-from tests.support.synthetic_ecapa import hum
+from tests.support.lookalike import (
+    PROMPTS,
+    positions,
+    stand_in_likelihood,
+    without_device_test,
+    write_lookalike,
+)
+from tests.support.synthetic_ecapa import write_ecapa
 
-# With the positions that other ports found on the real tokenizer.
-PROMPTS = [
-    ("plain", "en", "Your order has shipped and will arrive tomorrow.", 11),
-    ("Ritvik", "hi", "नमस्ते, आपका ऑर्डर कल पहुँच जाएगा।", 18),
-    ("Kayal", "ta", "வேற லெவல்ல இருக்கு, நாளைக்கு மீட்டிங் மறக்காதே!", 21),
-]
 SAMPLE_AS_SPOKEN = (
     "क्या आपका वर्तमान पता पैंतालीस, एमजी रोड, अंधेरी ईस्ट, मुंबई "
     "चार, शून्य, शून्य, शून्य, छह, नौ है? यदि हाँ, तो एक दबाएं।"
@@ -31,12 +29,10 @@ def doctor(*flags):
 
 
 @pytest.fixture
-def lookalike(release, codec, tmp_path):
+def lookalike(release, codec, tmp_path, monkeypatch):
     """Flags for random weights with the real release's voices and sample."""
-    folder = shutil.copytree(release, tmp_path / "release")
-    (folder / "voices/voices.json").write_text(json.dumps([{"name": "Ritvik"}, {"name": "Kayal"}]))
-    (folder / "samples").mkdir()
-    soundfile.write(folder / "samples/hi_ritvik.wav", hum(0.6, 24000, 120), 24000)
+    folder = write_lookalike(release, tmp_path / "release")
+    without_device_test(monkeypatch)
     return "--model", folder, "--codec", codec, "--precision", "fp32"
 
 
@@ -48,6 +44,7 @@ def test_it_reports_the_machine_and_downloads_nothing_unasked(monkeypatch):
     assert re.search(
         r"backend +MLX .*\nmemory +\d.*\nBLAS +\w.*\nmodel .*--download", result.output
     )
+    assert len(re.findall("device +pass", result.output)) == 4
 
 
 def test_a_missing_backend_fails_with_its_reason(monkeypatch, release):
@@ -60,18 +57,12 @@ def test_a_missing_backend_fails_with_its_reason(monkeypatch, release):
     assert "FAIL: MLX has no working backend" in result.output
 
 
-def test_another_release_is_checked_but_not_proved(release, codec):
+def test_another_release_is_checked_but_not_proved(release, codec, monkeypatch):
+    without_device_test(monkeypatch)
     result = doctor("--model", release, "--codec", codec)
     assert result.exit_code == 0
-    assert "pass:" in result.output
+    assert re.search("codec +pass: Mimi's decoder", result.output)
     assert re.search("proof +not run", result.output)
-
-
-def positions(release, name, text):
-    """A prompt's length, from the tokenizer alone: a language tag, the text, then <|audio|>."""
-    tokenizer = Tokenizer.from_file(str(release / "backbone" / "tokenizer.json"))
-    typed = text if name == "plain" else f"{{{name}}}: {text}"
-    return 1 + len(tokenizer.encode(typed, add_special_tokens=False).ids) + 1
 
 
 def test_the_proof_fails_on_other_weights_against_the_published_figures(lookalike, release):
@@ -96,20 +87,45 @@ def test_the_proof_fails_on_other_weights_against_the_published_figures(lookalik
 def test_the_proof_judges_the_likelihood_of_the_sample(
     lookalike, release, monkeypatch, cb0, depth, failing
 ):
-    """The likelihood is stood in for here. test_forward.py compares it with the goldens."""
-    asked = []
-
-    def likelihood(model, prompt, codes):
-        asked.append((prompt.speaker.voice.name, prompt.positions, codes.shape))
-        return np.tile([cb0, *[depth] * 31], (len(codes), 1))
-
-    prompts = [
-        (name, lang, text, positions(release, name, text)) for name, lang, text, _ in PROMPTS
-    ]
-    monkeypatch.setattr(proof, "PROMPT_POSITIONS", prompts)
-    monkeypatch.setattr(proof, "negative_log_likelihood", likelihood)
+    asked = stand_in_likelihood(monkeypatch, release, cb0, depth)
     result = doctor(*lookalike)
     assert re.findall(r"FAIL: (?:sample, )?(\w+)", result.output) == failing
     assert len(re.findall("proof +pass", result.output)) == 5 - len(failing)
     assert result.exit_code == bool(failing)
     assert asked == [("Ritvik", positions(release, "Ritvik", SAMPLE_AS_SPOKEN), (8, 32))]
+
+
+def test_a_speaker_encoder_is_checked(lookalike, tmp_path):
+    result = doctor(*lookalike, "--speaker-encoder", write_ecapa(tmp_path / "ecapa"))
+    assert re.search("speaker +pass: speaker encoder: cosine 1.0000", result.output)
+
+
+@pytest.mark.parametrize(
+    ("gigabytes", "status", "said"),
+    [(5.7, 0, "Using --precision 8bit"), (3, 1, "FAIL: This model")],
+)
+def test_it_says_what_fits_before_the_download(gigabytes, status, said, monkeypatch):
+    without_device_test(monkeypatch)
+    monkeypatch.setattr(hub, "cached", lambda *args: None)
+    monkeypatch.setattr(backend, "start", lambda: Backend("metal", "M1", gigabytes * 1e9, ""))
+    result = doctor()
+    assert result.exit_code == status and said in result.output
+
+
+def test_json_is_whole_after_a_failure_and_names_no_folder_or_secret(
+    lookalike, tmp_path, monkeypatch
+):
+    def device_test(options):
+        raise RuntimeError(f"cannot build {tmp_path}/kernel.metal")
+        yield
+
+    monkeypatch.setattr(maya, "device_test", device_test)
+    monkeypatch.setenv("MLX_SECRET", "hunter2")
+    result = doctor(*lookalike, "--json")
+    report = json.loads(result.stdout)
+    assert result.exit_code == 1 and report["passed"] is False
+    broken = {"subject": "device", "detail": "RuntimeError: cannot build kernel.metal"}
+    assert broken | {"passed": False} in report["findings"]
+    subjects = {finding["subject"] for finding in report["findings"]}
+    assert subjects >= {"version", "libraries", "variables", "backend", "codec", "proof"}
+    assert tmp_path.name not in result.stdout and "hunter2" not in result.stdout

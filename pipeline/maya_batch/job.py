@@ -98,6 +98,7 @@ class Job:
     """Rows that a program gave in memory. `source` then only names them."""
     recorded_revisions: Mapping[str, str] = field(default_factory=dict, compare=False, repr=False)
     """Those of the corpus's weights, by name, once it has some."""
+    proof: bool = True
 
     def where(self, key: str) -> str:
         """Name a setting as the user gave it: `--top-k`, or `job.toml, line 3: 'top_k'`."""

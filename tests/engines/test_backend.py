@@ -70,10 +70,12 @@ def test_each_kind_of_card_keeps_its_own_kernels(monkeypatch):
     monkeypatch.setattr(mx.metal, "is_available", lambda: False)
     monkeypatch.setattr(cuda, "keep_freed_memory", lambda: None)
     monkeypatch.setattr(backend, "_keep_freed_host_memory", lambda: None)
-    folders = set()
+    monkeypatch.setattr(cuda, "is_integrated", lambda: True)
+    folders, info = set(), {"total_memory": 8, "architecture": "sm_121"}
     for name in ("NVIDIA H100", "NVIDIA A100"):
-        monkeypatch.setattr(mx, "device_info", {"device_name": name, "total_memory": 8}.copy)
+        monkeypatch.setattr(mx, "device_info", (info | {"device_name": name}).copy)
         monkeypatch.setattr(os, "environ", {"MAYA_BATCH_CACHE": "cache"})
-        assert backend.start.__wrapped__().name == name
+        device = backend.start.__wrapped__()
+        assert (device.name, device.capability, device.integrated) == (name, 121, True)
         folders.add(os.environ["MLX_PTX_CACHE_DIR"])
     assert len(folders) == 2

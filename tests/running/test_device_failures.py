@@ -4,13 +4,14 @@ import itertools
 
 import pytest
 
+import maya_batch
 from maya_batch.errors import DeviceError, DeviceMemoryError, ModelError
 from maya_batch.quality.inspector import Inspector
 from maya_batch.running.bisection import TaskRetrier
 from maya_batch.synthesis import checker
 from maya_batch.synthesis.failures import crash_failure
 from maya_batch.synthesis.task import BlamelessError, TaskError
-from tests.support.runs import SEATED, TONE, by_id, command, make, sounds, write_rows
+from tests.support.runs import SEATED, TONE, by_id, make, sounds, write_rows
 from tests.support.stand_in_checks import make_heard
 
 MODELS = [f"{TONE}@8000", SEATED]
@@ -129,12 +130,14 @@ def test_an_engine_that_breaks_on_a_retry_is_not_taken_for_the_recogniser(
     assert by_id(out, "rejected")["r1"]["problem"].startswith("engine_error")
 
 
-def test_an_abort_is_the_devices_if_its_last_words_say_so(manifest, out, journal):
+def test_an_abort_is_the_devices_if_its_last_words_say_so(
+    manifest, out, journal, monkeypatch, capfd
+):
     write_rows(manifest, 2, r1="Now abort here.")
-    flags = ["--model", "aborting:test@8000", "--shard-size", 1]
-    status, errors = command(manifest, out, *flags, ABORTING_WITH=WATCHDOG)
-    assert status == 1 and "The device keeps failing" in errors, errors
-    assert errors.count(f"\n{WATCHDOG}\n") == 3 and "Traceback" not in errors
+    monkeypatch.setenv("ABORTING_WITH", WATCHDOG)
+    with pytest.raises(DeviceError, match=r"The device keeps failing.*display"):
+        maya_batch.run(manifest, output=out, model="aborting:test@8000", shard_size=1)
+    assert capfd.readouterr().err.count(f"{WATCHDOG}\n") == 3
     assert len({pid for pid, _ in journal.events("load")}) == 3
     assert not by_id(out, "rejected")
 

@@ -6,14 +6,16 @@ from dataclasses import replace
 import pytest
 
 import maya_batch
+from maya_batch.corpus.reader import open_corpus
 from maya_batch.engines import family
 from maya_batch.errors import ModelError
 from maya_batch.job import Job
 from maya_batch.synthesis.task import Task
 from maya_batch.workers import processes
-from maya_batch.workers.gpus import sharing_notice, visible_gpus
+from maya_batch.workers.gpus import sharing_notice, visible_gpus, workers_to_a_gpu
 from tests.support import hasty_stalls
 from tests.support.runs import (
+    SEATED,
     TONE,
     by_id,
     command,
@@ -95,7 +97,22 @@ def test_workers_that_share_a_gpu_are_told_how_to_share_its_memory():
     job = Job("", model=TONE, workers=3)
     cpu = family(TONE).prepare(job.engine_options)
     gpu = replace(cpu, device="H100")
-    assert "--memory-gb with 1/2" in sharing_notice(job, gpu, gpus=2)
-    assert sharing_notice(job, gpu, gpus=3) is None
-    assert sharing_notice(job, cpu, gpus=0) is None
-    assert sharing_notice(replace(job, memory_gb=20), gpu, gpus=1) is None
+    assert [workers_to_a_gpu(job, gpu, gpus) for gpus in (0, 2, 3)] == [3, 2, 1]
+    assert workers_to_a_gpu(job, cpu, 0) == workers_to_a_gpu(replace(job, memory_gb=9), gpu, 1) == 1
+    assert "--memory-gb with 1/2" in sharing_notice(gpu, 2)
+    assert "--memory-gb 38." in sharing_notice(replace(gpu, usable_gb=77), 2)
+
+
+def test_invariant_workers_divide_a_gpu_unasked(manifest, out, monkeypatch, unbroken):
+    prepare = processes.ProcessWorker.prepare
+    monkeypatch.setattr(
+        processes.ProcessWorker,
+        "prepare",
+        lambda *arguments: replace(prepare(*arguments), device="H100", usable_gb=7),
+    )
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+    maya_batch.run(manifest, output=out, model=SEATED, workers=2, shard_size=3, progress=False)
+    corpus = open_corpus(out)
+    assert {receipt.batch_size for receipt in corpus.receipts.values()} == {3}  # a seat to a GB
+    assert "each takes 3 GB" in corpus.state.history[0]
+    assert sounds(out) == unbroken(manifest, model=SEATED)

@@ -16,7 +16,7 @@ from maya_batch.bench.retrying import FailingOnce
 from maya_batch.bench.workload import MEAN_SECONDS, write_manifest
 from maya_batch.engines import family
 from maya_batch.engines.base import Engine, ModelInfo, Piece, Setup
-from maya_batch.engines.memory import GB
+from maya_batch.engines.memory import GB, release_unused
 from maya_batch.job import Job
 from maya_batch.planning import Planner
 from maya_batch.recogniser_choice import auto_components
@@ -191,8 +191,6 @@ def _measurement(
 
 def _release_device() -> None:
     """Free the device's memory for the next measurement."""
-    gc.collect()
+    release_unused()
     if mx := sys.modules.get("mlx.core"):
-        mx.synchronize()
-        mx.clear_cache()
         mx.reset_peak_memory()

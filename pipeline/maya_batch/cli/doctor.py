@@ -1,23 +1,42 @@
 """`maya-batch doctor`: check this machine and a model."""
 
+import json
 from typing import Any
 
 import click
 
 from maya_batch.cli.options import options
+from maya_batch.corpus.paths import without_folders
 from maya_batch.doctor import doctor
 from maya_batch.engines.base import Finding
+from maya_batch.errors import CheckError
 
 _VERDICTS = {True: "pass: ", False: "FAIL: ", None: ""}
 
 
 @click.command("doctor")
-@options("model", "codec", "precision", "memory_gb")
+@options("model", "codec", "speaker_encoder", "precision", "memory_gb")
 @click.option("--download", is_flag=True, help="Fetch Maya's weights (5 GB) if they are not here.")
-def command(**flags: Any) -> None:
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for a bug report.")
+def command(as_json: bool, **flags: Any) -> None:
     """Check this machine and a model. With Maya's real weights, prove the engine on them."""
-    doctor(on_finding=_print, **flags)
+    if not as_json:
+        doctor(on_finding=_print, **flags)
+        return
+    findings: list[Finding] = []
+    try:
+        doctor(on_finding=findings.append, **flags)
+    except CheckError:
+        click.echo(_report(findings, passed=False))
+        raise
+    click.echo(_report(findings, passed=True))
 
 
 def _print(finding: Finding) -> None:
     click.echo(f"{finding.subject:<9} {_VERDICTS[finding.passed]}{finding.detail}")
+
+
+def _report(findings: list[Finding], passed: bool) -> str:
+    """JSON that names none of the user's folders."""
+    public = [each._replace(detail=without_folders(each.detail))._asdict() for each in findings]
+    return json.dumps({"passed": passed, "findings": public}, indent=2, ensure_ascii=False)

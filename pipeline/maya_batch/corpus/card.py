@@ -90,6 +90,8 @@ def render_card(corpus: Corpus, *, published: bool = False, licence: str = OTHER
             if value not in (None, [], {})
         ),
     ]
+    if state.proofs:
+        sections += ["## Proof", _bullets(_code(without_folders(p)) for p in state.proofs)]
     if state.history:
         sections += ["## Changes", _bullets(_code(without_folders(c)) for c in state.history)]
     sections += ["## Files", _bullets(map(_file_line, _listed_files(corpus, published)))]

@@ -12,7 +12,7 @@ from maya_batch.corpus.state import FileRecord, ModelRecord
 _CODE = r"(?:`[^`]*`|``+ .* ``+)"
 _MODEL = re.compile(rf"- ({_CODE}), revisions ({_CODE})\. Licence: ({_CODE})")
 _SETTING = re.compile(rf"- (\w+): ({_CODE})")
-_CHANGE = re.compile(rf"- ({_CODE})")
+_QUOTED = re.compile(rf"- ({_CODE})")
 _PLAN = re.compile(r"- Plan: `(\w+)`")
 _FILE = re.compile(
     r"- `((?:data|rejected)/(?:train-\d+|skipped)\.parquet)`: "
@@ -39,6 +39,7 @@ class CardFacts:
     models: tuple[ModelRecord, ...]
     settings: dict[str, Any]
     history: tuple[str, ...]
+    proofs: tuple[str, ...]
     files: dict[str, FileRecord] | None
     """By name. None in the card of a release that listed no files."""
 
@@ -83,7 +84,8 @@ def _parse(text: str) -> CardFacts:
             for key, code in found(_SETTING, "Settings")
             if key not in _OF_THE_DEVICE
         },
-        history=tuple(_text(code) for (code,) in found(_CHANGE, "Changes")),
+        history=tuple(_text(code) for (code,) in found(_QUOTED, "Changes")),
+        proofs=tuple(_text(code) for (code,) in found(_QUOTED, "Proof")),
         files=files if "Files" in sections else None,
     )
 

@@ -78,6 +78,7 @@ def read_copy(layout: CorpusLayout) -> tuple[State, dict[int, Receipt]]:
         cloned=card.cloned,
         history=card.history,
         format=card.format,
+        proofs=card.proofs,
     )
     return state, receipts
 

@@ -150,6 +150,7 @@ def _gather(
         plan=replace(state.plan, skipped=skipped),
         redo_round=max(corpus.state.redo_round for corpus in job.corpora),
         history=tuple(dict.fromkeys(history)),
+        proofs=_proofs_of(job.corpora),
     )
 
 
@@ -192,7 +193,12 @@ def _joined_state(corpora: list[Corpus], prefixes: list[str], plan: Plan, rate: 
     cloned = any(corpus.state.cloned for corpus in corpora)
     state = State(rate, tuple(models.values()), shared, plan, None, cloned, history=tuple(history))
     limits = {corpus.state.curated_max_cer for corpus in corpora}
-    return replace(state, curated_max_cer=limits.pop() if len(limits) == 1 else None)
+    limit = limits.pop() if len(limits) == 1 else None
+    return replace(state, curated_max_cer=limit, proofs=_proofs_of(corpora))
+
+
+def _proofs_of(corpora: Iterable[Corpus]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(proof for corpus in corpora for proof in corpus.state.proofs))
 
 
 def _share_ids(jobs: list[Parts]) -> bool:

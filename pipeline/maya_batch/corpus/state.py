@@ -98,6 +98,8 @@ class State:
     """The last run's `--hours`."""
     more_rounds: bool = False
     """Whether that run has yet to add rows, or to find that it need not."""
+    proofs: tuple[str, ...] = ()
+    """What `doctor`'s checks found on each device, in a line."""
 
 
 def save_state(layout: CorpusLayout, state: State) -> None:
@@ -153,4 +155,5 @@ def _parse(stored: dict[str, Any]) -> State:
         curated_max_cer=stored.get("curated_max_cer"),
         hours=stored.get("hours", {}),
         more_rounds=stored.get("more_rounds", False),
+        proofs=tuple(stored.get("proofs", ())),
     )

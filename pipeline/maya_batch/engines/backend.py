@@ -39,6 +39,10 @@ class Backend:
     """All that the device can hold, not what is free now: defaults must not vary between runs."""
     blas: str | None
     """The CPU's matrix library, or None where only MLX's slow reference one is present."""
+    capability: int | None = None
+    """An NVIDIA card's compute capability: 90 for an H100."""
+    integrated: bool = False
+    """Whether an NVIDIA GPU's memory is also the host's."""
 
 
 @functools.cache
@@ -71,7 +75,8 @@ def start() -> Backend:
     os.environ.setdefault("MLX_PTX_CACHE_DIR", str(kernels))
     cuda.keep_freed_memory()
     _keep_freed_host_memory()
-    return Backend("cuda", name, int(info["total_memory"]), blas)
+    capability = int(str(info["architecture"]).removeprefix("sm_"))
+    return Backend("cuda", name, int(info["total_memory"]), blas, capability, cuda.is_integrated())
 
 
 def on_gpu() -> bool:

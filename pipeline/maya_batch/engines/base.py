@@ -230,6 +230,14 @@ class Setup:
     """
     engine_version: int = 1
     """Raised whenever the engine's arithmetic changes, so that a piece may get another take."""
+    notices: tuple[str, ...] = field(default=(), compare=False)
+    """What it chose for this device in place of the usual. Each is said, and kept in the card."""
+    usable_gb: float | None = field(default=None, compare=False)
+    """The memory that it may take of the device, if it plans that."""
+    lower_memory_gb: float | None = field(default=None, compare=False)
+    """The `--memory-gb` to advise, with half the batch, if the device runs out."""
+    proof: str | None = field(default=None, compare=False)
+    """The result of the tests that `needs_proof` asks for. The pipeline fills it in."""
 
 
 Tick = Callable[[float], None]
@@ -262,11 +270,25 @@ class Finding(NamedTuple):
     passed: bool | None = None
 
 
+class FatalFinding(Finding):
+    """A failure so far off that the speech would be of no use. A run only warns of others."""
+
+
+class IncompleteFinding(Finding):
+    """A check that should have been made and could not be. The next run tries it again."""
+
+
 class Family(Protocol):
     """A module that offers one kind of model. Importing it loads no heavy library.
 
-    It may also have two functions for `doctor`: `is_downloaded(model) -> bool`, so that large
-    weights are fetched only on request, and `self_test(options) -> Iterator[Finding]`.
+    It may also have these functions:
+
+    - `is_downloaded(model) -> bool`, so that `doctor` fetches large weights only on request.
+    - `check_fit(options) -> Iterable[str]`, which fetches no weights. It raises
+      `DeviceMemoryError` if they would not fit, and otherwise gives what will be `Setup.notices`.
+    - `device_test(options)` and `self_test(options)`, which yield `doctor`'s findings: the first
+      with no download, the second on the weights.
+    - `needs_proof(model) -> bool`, so that a run makes those two tests before its first job.
     """
 
     def describe(self, model: str) -> ModelInfo:

@@ -97,7 +97,7 @@ def _open(job: Job, prepare: Prepare, say: Say, run_scope: ExitStack, top_up: bo
             state = _save_next_state(checked, bound, say)
             remove_stale_staging(layout)
             staging = run_scope.enter_context(workspace(layout))
-    return OpenedJob(_job_for_workers(job, state), setup, layout, state, ledger, staging)
+    return OpenedJob(_job_for_workers(job, state, setup), setup, layout, state, ledger, staging)
 
 
 def _refuse_foreign_folder(job: Job, layout: CorpusLayout) -> None:
@@ -160,10 +160,13 @@ def _save_next_state(checked: CheckedJob, bound: State | None, say: Say) -> Stat
     return state
 
 
-def _job_for_workers(job: Job, state: State) -> Job:
-    """`job` with the corpus's settings. On a cluster, a default batch size is each device's own."""
+def _job_for_workers(job: Job, state: State, setup: Setup) -> Job:
+    """`job` with the corpus's settings.
+
+    A default batch size is each device's own on a cluster, and wherever it changes no audio.
+    """
     assert state.work
-    fixed = state.work.batch_size_given or not job.dask
+    fixed = state.work.batch_size_given or not (job.dask or setup.batch_invariant)
     batch_size = state.work.batch_size if fixed else None
     job = bound_settings.with_recorded_settings(job, state)
     job = bound_settings.with_curated_limit(job, state.curated_max_cer)

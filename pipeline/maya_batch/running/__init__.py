@@ -23,6 +23,7 @@ from maya_batch.running.hours import end_rounds, hours_lines, shares_reached
 from maya_batch.running.in_flight import rows_in_flight, small_shards_notice
 from maya_batch.running.log import RunLog
 from maya_batch.running.progress import Progress
+from maya_batch.running.remarks import record_remarks
 from maya_batch.running.result import Result, RunTotals, missing_notice
 from maya_batch.running.steady import steady_state
 from maya_batch.settings import JobSource, load_job
@@ -111,6 +112,7 @@ def _make_shards(opened: OpenedJob, workers: Workers, log: RunLog) -> RunTotals:
     pending = list(pending_shards(opened.job, opened.state, opened.ledger))
     if not pending:
         return RunTotals()
+    record_remarks(opened, log, opened.setup.notices, opened.setup.proof)
     for notice in _notices(opened, corpus, pending):
         log.say(notice)
     if opened.job.hours and not opened.job.part:

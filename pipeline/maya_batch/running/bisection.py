@@ -12,6 +12,7 @@ from pathlib import Path
 from maya_batch.corpus.receipts import staging_folder
 from maya_batch.engines.base import Sampling, Tick
 from maya_batch.errors import MayaBatchError
+from maya_batch.running.recovery import Recovery
 from maya_batch.script import Script
 from maya_batch.synthesis.failures import checks_failure
 from maya_batch.synthesis.task import BlamelessError, Task, TaskError, TaskResult
@@ -40,12 +41,14 @@ class TaskRetrier:
         bisecting: threading.Lock,
         tick: Tick,
         report: Callable[[str, TaskError | None], None],
+        recovery: Recovery,
     ) -> None:
         self._worker = worker
         self._workspace = workspace
         self._bisecting = bisecting
         self._tick = tick
         self._report = report
+        self._recovery = recovery
         self._blameless_failures = 0
 
     def run(self, task: Task, failures: int = 0) -> tuple[Path, Future[TaskResult]]:
@@ -124,7 +127,7 @@ class TaskRetrier:
             folder, future = self._attempt(trial, lambda _: self._tick(0.0))
             future.result()
         except BlamelessError as error:  # as it was written, which says nothing of the engine
-            raise error.final from error
+            raise self._recovery.final(error) from error
         except TaskError as error:
             return error
         shutil.rmtree(folder)
@@ -133,14 +136,17 @@ class TaskRetrier:
     def _attempt(self, task: Task, tick: Tick) -> tuple[Path, Future[TaskResult]]:
         """Run `task` until it succeeds, or fails in a way that a row could have caused."""
         while True:
-            folder = staging_folder(self._workspace)
+            task, folder = self._recovery.ready(task, tick), staging_folder(self._workspace)
             try:
                 return folder, self._worker.run_task(task, folder, tick)
             except BlamelessError as error:
-                self._blameless_failures += 1
-                if self._blameless_failures == _MAX_BLAMELESS_FAILURES:
-                    raise error.final from error
-                self._report(f"{error}. Trying again.", error)
+                pause = 0.0
+                if not self._recovery.shrink(error, task):
+                    self._blameless_failures += 1
+                    if self._blameless_failures == _MAX_BLAMELESS_FAILURES:
+                        raise self._recovery.final(error) from error
+                    pause = self._recovery.pause(error, self._blameless_failures)
+                self._report(f"{error}. Trying again{f' in {pause:g} s' * bool(pause)}.", error)
 
 
 def _with_short_timeout(task: Task) -> Task:

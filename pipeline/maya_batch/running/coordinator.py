@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import Executor, Future, wait
 from contextlib import closing, suppress
 from dataclasses import dataclass
@@ -24,11 +25,13 @@ from maya_batch.running.bisection import TaskRetrier
 from maya_batch.running.in_flight import ShardsInFlight, max_shards_in_run
 from maya_batch.running.log import RunLog
 from maya_batch.running.progress import Progress
+from maya_batch.running.recovery import Recovery
 from maya_batch.running.remaking import ShardWork, work_for
+from maya_batch.running.remarks import record_remarks
 from maya_batch.running.result import RunTotals
 from maya_batch.running.shard_queue import ShardQueue
 from maya_batch.running.watch_list import WatchList
-from maya_batch.synthesis.task import TaskError, TaskResult
+from maya_batch.synthesis.task import Task, TaskError, TaskResult
 from maya_batch.workers.base import POLL_SECONDS, ShardLostError, Worker, WorkerError, Workers
 
 _GRACE_SECONDS = 30.0
@@ -50,6 +53,7 @@ class _Started:
 
     shard: PendingShard
     work: ShardWork
+    task: Task
     folder: Path
     future: Future[TaskResult]
     submitted: float
@@ -85,7 +89,7 @@ class Coordinator:
     def run(self, workers: Workers) -> None:
         """Return when no shard is left. Ctrl-C lets started writes finish, and is raised again."""
         try:
-            workers.drive(self._feed)
+            workers.drive(lambda worker: self._feed(worker, workers.can_reload))
         finally:
             self._queue.stopped.set()
             with self._feeders:
@@ -96,16 +100,17 @@ class Coordinator:
         if self._errors:
             raise self._errors[0]
 
-    def _feed(self, worker: Worker) -> None:
+    def _feed(self, worker: Worker, can_reload: bool) -> None:
         """Give one worker shard after shard, committing each while it makes the next."""
         with self._feeders:
             self._live_feeders += 1
         try:
             setup = self._opened.setup
+            recovery = Recovery(setup, can_reload, lambda notice: self._record([notice]))
             in_flight = ShardsInFlight(setup.batch_size if setup.batch_invariant else None)
             with closing(in_flight), writing_to(self._opened.layout.root):
                 while shard := self._queue.claim():
-                    self._hand_over(worker, shard, in_flight)
+                    self._hand_over(worker, shard, in_flight, recovery)
                     in_flight.wait_for_room(self._fair_share)
         except WorkerError:
             if not self._queue.stopped.is_set():
@@ -117,19 +122,20 @@ class Coordinator:
                 self._live_feeders -= 1
                 self._feeders.notify_all()
 
-    def _hand_over(self, worker: Worker, shard: PendingShard, in_flight: ShardsInFlight) -> None:
+    def _hand_over(
+        self, worker: Worker, shard: PendingShard, in_flight: ShardsInFlight, recovery: Recovery
+    ) -> None:
         """Start `shard`. One that failed in company gets the worker to itself, to its commit."""
         if alone := shard.index in self._to_run_alone:
             in_flight.wait_for_all()
         try:
-            started = self._start(worker, shard)
-        except (TaskError, ShardLostError) as error:
-            self._requeue(shard, error)
-            return
+            started = self._start(worker, shard, recovery)
         except WorkerError:
             self._hand_back(shard)
             raise
-        commit = functools.partial(self._commit_when_staged, started, in_flight.committer)
+        if started is None:
+            return
+        commit = functools.partial(self._commit_when_staged, started, in_flight.committer, recovery)
         in_flight.add(commit, shard.span.rows)
         if alone:
             in_flight.wait_for_all()
@@ -141,7 +147,9 @@ class Coordinator:
     def _shares_batch(self, shard: PendingShard) -> bool:
         return self._opened.setup.batch_invariant and shard.index not in self._to_run_alone
 
-    def _start(self, worker: Worker, shard: PendingShard) -> _Started:
+    def _start(self, worker: Worker, shard: PendingShard, recovery: Recovery) -> _Started | None:
+        """None if the shard has failed already, and is queued again."""
+
         def tick(seconds: float) -> None:
             if self._queue.stopped.is_set():
                 raise _Stopped
@@ -154,25 +162,32 @@ class Coordinator:
         work, submitted = work_for(shard, self._opened), time.perf_counter()
         shares, watched = self._shares_batch(shard), self._watch_list.langs_for(shard)
         task = shards.task_for(work, self._opened, shares_batch=shares, watched_langs=watched)
+        workspace = self._opened.workspace
         future: Future[TaskResult]
-        if not work.to_speak:  # rows were only removed or relabelled, which needs no model
-            folder, future = staging_folder(self._opened.workspace), Future()
-            future.set_result(TaskResult(StagedShard({}, Tally())))
-        elif task.shares_batch:
-            folder = staging_folder(self._opened.workspace)
-            future = worker.run_task(task, folder, tick)
-        else:
-            retrier = TaskRetrier(worker, self._opened.workspace, self._bisecting, tick, report)
-            folder, future = retrier.run(task, failures=int(shard.index in self._to_run_alone))
-        return _Started(shard, work, folder, future, submitted)
+        try:
+            if not work.to_speak:  # rows were only removed or relabelled, which needs no model
+                folder, future = staging_folder(workspace), Future()
+                future.set_result(TaskResult(StagedShard({}, Tally())))
+            elif task.shares_batch:
+                task, folder = recovery.ready(task, tick), staging_folder(workspace)
+                future = worker.run_task(task, folder, tick)
+            else:
+                retrier = TaskRetrier(worker, workspace, self._bisecting, tick, report, recovery)
+                folder, future = retrier.run(task, failures=int(shard.index in self._to_run_alone))
+        except (TaskError, ShardLostError) as error:
+            self._requeue(shard, task, error, recovery)
+            return None
+        return _Started(shard, work, task, folder, future, submitted)
 
-    def _commit_when_staged(self, started: _Started, committer: Executor) -> None:
+    def _commit_when_staged(
+        self, started: _Started, committer: Executor, recovery: Recovery
+    ) -> None:
         try:
             with writing_to(self._opened.layout.root):
                 result = self._wait_for(started.future)
                 committer.submit(self._commit, started, result).result()
         except (TaskError, ShardLostError) as error:
-            self._requeue(started.shard, error)
+            self._requeue(started.shard, started.task, error, recovery)
         except BaseException as error:
             self._stop(error)
 
@@ -189,6 +204,7 @@ class Coordinator:
             raise _Stopped  # no speech is lost, and many such shards may be waiting
         shard, began = started.shard, time.perf_counter()
         ours = shards.commit(shard, started.work, result, started.folder, self._opened)
+        self._record(result.notices, result.proof)
         with self._lock:
             self._progress.commit(shard.index, result.staged.tally.audio_seconds)
             if time.perf_counter() >= self._card_due:
@@ -202,18 +218,28 @@ class Coordinator:
                     self._breaker.record(problem)
         self._queue.release(shard, done=ours)
 
+    def _record(self, notices: Sequence[str], proof: str | None = None) -> None:
+        try:
+            record_remarks(self._opened, self._log, notices, proof)
+        except MayaBatchError as error:
+            self._stop(error)
+
     def _refresh_totals(self) -> None:
         """Update the card and the bar. It reads every receipt, so it sets when it is next due."""
         began = time.perf_counter()
         self._progress.refresh(refresh_card(self._opened.layout, self._opened.ledger))
         self._card_due = began + (time.perf_counter() - began) / _CARD_SHARE
 
-    def _requeue(self, shard: PendingShard, error: Exception) -> None:
+    def _requeue(
+        self, shard: PendingShard, task: Task, error: Exception, recovery: Recovery
+    ) -> None:
         """Queue a shard again whose worker left, or died (most likely of another shard)."""
-        if self._shares_batch(shard):
-            self._to_run_alone.add(shard.index)
-        else:
-            self._lost_writes[shard.index] += 1
+        if not (task.shares_batch and recovery.shrink(error, task)):
+            recovery.pause(error, failures=1)
+            if self._shares_batch(shard):
+                self._to_run_alone.add(shard.index)
+            else:
+                self._lost_writes[shard.index] += 1
         if self._lost_writes[shard.index] > _MAX_LOST_WRITES:
             self._stop(MayaBatchError(f"Shard {shard.index} cannot be written: {error}"))
         elif not self._queue.stopped.is_set():

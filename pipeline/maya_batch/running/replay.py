@@ -59,7 +59,7 @@ def replay(corpus: Corpus, count: int, overrides: Mapping[str, Any]) -> Iterator
     `overrides` are settings that say where the model is now.
     """
     receipts = _choose(corpus, count)
-    job = replace(job_of(corpus.state, str(corpus.root)), **overrides)
+    job = replace(job_of(corpus.state, str(corpus.root)), proof=False, **overrides)
     for batch_size in dict.fromkeys(receipt.batch_size for receipt in receipts):
         sized = replace(job, batch_size=batch_size)
         with closing(ProcessWorker(gpu=None)) as worker:

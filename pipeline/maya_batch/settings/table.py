@@ -195,6 +195,7 @@ _GROUPS: dict[str, tuple[Setting, ...]] = {
         _number("batch_size", FREE, _COUNT, "Pieces spoken at once. The default suits the memory."),
         _number("memory_gb", FREE, _POSITIVE, "Device memory that each worker may use."),
         _switch("prefix_cache", FREE, "Keep each voice's prompt prefix between pieces."),
+        _switch("proof", FREE, "Make doctor's checks before Maya first runs on a device."),
         _number("shard_size", FIXED_DEFAULT, _COUNT, "Rows in a shard, in place of the default."),
         _number(
             "shard_seconds",

@@ -4,49 +4,57 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from maya_batch.engines.faults import is_device_failure
-from maya_batch.engines.memory import is_out_of_memory
+from maya_batch.engines.memory import DeviceTooSmallError, is_out_of_memory
 from maya_batch.errors import DeviceError, DeviceMemoryError, MayaBatchError, ModelError
-from maya_batch.synthesis.task import BlamelessError, Task, TaskError, format_error
+from maya_batch.synthesis.task import (
+    BlamelessError,
+    DeviceFailure,
+    MemoryFailure,
+    TaskError,
+    format_error,
+)
 from maya_batch.wording import listed, printable
 
 _RESUME = "No row was rejected for it, and the same command resumes the run."
 _DEVICE_ADVICE = (
     "Close other programs that use the GPU, try a lower --memory-gb or --batch-size, and run "
-    "`maya-batch doctor`. On NVIDIA, `nvidia-smi -q` shows a card's errors. On a Mac, let the "
-    "display sleep, as macOS ends GPU work that holds it up."
+    "`maya-batch doctor`. On NVIDIA, `nvidia-smi -q` shows a card's errors. On a Mac, turn the "
+    "display off (`pmset displaysleepnow`), as macOS ends GPU work that holds it up."
 )
-_MEMORY_ADVICE = (
-    "Close other programs that use the device, and set --memory-gb to what is free. If it still "
-    "runs out at --batch-size 1, the job needs a larger device or smaller models."
-)
+_MEMORY_ADVICE = "Close other programs that use the device, and set --memory-gb to what is free."
 
 
 @contextmanager
-def translating_errors(task: Task) -> Iterator[None]:
+def translating_errors(batch_size: int | None = None) -> Iterator[None]:
     """Turn a failure that another try might avoid into a `TaskError`."""
     try:
         yield
     except BlamelessError:
         raise
     except Exception as error:
-        if _is_memory_error(error):
-            if task.shares_batch or task.job.batch_size == 1:  # it may fit alone, or later
-                raise _memory_failure(format_error(error)) from error
-            if isinstance(error, DeviceMemoryError):
-                raise
-            raise DeviceMemoryError("Out of memory. Lower --batch-size or --workers.") from error
-        if failure := _as_device_failure(error):
+        if failure := hardware_failure(error):
+            if isinstance(failure, MemoryFailure):
+                failure.batch_size = batch_size
             raise failure from error
         if isinstance(error, MayaBatchError):
             raise
         raise TaskError(format_error(error)) from error
 
 
-def hardware_failure(error: Exception) -> BlamelessError | None:
+def hardware_failure(error: Exception) -> DeviceFailure | None:
     """What to raise for `error`, if it says that the device failed or that memory ran out."""
+    if isinstance(error, DeviceTooSmallError):
+        return DeviceFailure(str(error).rstrip("."), DeviceMemoryError(f"{error} {_RESUME}"))
     if _is_memory_error(error):
-        return _memory_failure(format_error(error))
+        return _memory_failure(format_error(error.__cause__ or error))  # without its advice
+    if (cause := error.__cause__) and isinstance(error, ModelError) and _is_memory_error(cause):
+        return _memory_failure(format_error(cause))  # a recogniser's
     return _as_device_failure(error)
+
+
+def memory_error(detail: str, advice: str) -> DeviceMemoryError:
+    """The error that stops a run whose memory keeps running out."""
+    return DeviceMemoryError(f"Memory keeps running out: {detail}. {_RESUME} {advice}")
 
 
 def crash_failure(ending: str, stderr: str) -> TaskError:
@@ -78,10 +86,10 @@ def _is_memory_error(error: BaseException) -> bool:
     return isinstance(error, DeviceMemoryError)
 
 
-def _as_device_failure(error: BaseException) -> BlamelessError | None:
+def _as_device_failure(error: BaseException) -> DeviceFailure | None:
     """Also looks at what led to `error`: an engine may wrap it, or fail again in its clean-up."""
     if isinstance(error, DeviceError):
-        return BlamelessError(format_error(error), DeviceError(str(error)))
+        return DeviceFailure(format_error(error), DeviceError(str(error)))
     if _is_memory_error(error):  # whoever wrapped it has given advice
         return None
     if not isinstance(error, MayaBatchError) and is_device_failure(_in_full(error)):
@@ -93,13 +101,12 @@ def _in_full(error: BaseException) -> str:
     return f"{type(error).__name__}: {' '.join(str(error).split())}"
 
 
-def _device_failure(detail: str) -> BlamelessError:
+def _device_failure(detail: str) -> DeviceFailure:
     detail = detail.rstrip(".")
     final = DeviceError(f"The device keeps failing: {detail}. {_RESUME} {_DEVICE_ADVICE}")
-    return BlamelessError(f"the device failed: {detail}", final)
+    return DeviceFailure(f"the device failed: {detail}", final)
 
 
-def _memory_failure(detail: str) -> BlamelessError:
+def _memory_failure(detail: str) -> MemoryFailure:
     detail = detail.rstrip(".")
-    final = DeviceMemoryError(f"Memory keeps running out: {detail}. {_RESUME} {_MEMORY_ADVICE}")
-    return BlamelessError(detail, final)
+    return MemoryFailure(detail, memory_error(detail, _MEMORY_ADVICE))

@@ -12,21 +12,36 @@ from maya_batch.engines.plugins import all_revisions
 from maya_batch.errors import DeviceMemoryError, MayaBatchError, ModelError
 from maya_batch.job import Job
 from maya_batch.quality.asr.loading import auto_revisions, memory_needed
+from maya_batch.synthesis.failures import hardware_failure
+from maya_batch.synthesis.proof import needs_proof, prove
 from maya_batch.synthesis.task import format_error
 
 Made = TypeVar("Made")
 
 
 def prepare_models(job: Job) -> Setup:
-    """Fetch the job's models, and settle their defaults for this machine."""
+    """Fetch the job's models, and settle their defaults for this machine. Prove them if need be."""
     try:
-        setup = _beside_recognisers(job, family(job.model).prepare, warn=True)
+        models = family(job.model)
+        if job.has_recogniser and hasattr(models, "check_fit"):  # before its download too
+            models.check_fit(replace(job.engine_options, spare_gb=0))
+        setup = _beside_recognisers(job, models.prepare, warn=True)
         revisions = all_revisions(setup, job.engine_options) | auto_revisions(job)
+        proof = prove(job, setup) if needs_proof(job) else None
     except MayaBatchError:
         raise
     except Exception as error:
+        if failure := hardware_failure(error):  # it may pass
+            raise failure from error
         raise ModelError(f"Cannot open {job.model}: {format_error(error)}") from error
-    return replace(setup, revisions=revisions)
+    return replace(setup, revisions=revisions, proof=proof)
+
+
+def proof_here(job: Job) -> str | None:
+    """`Setup.proof` for a worker, whose device may not be the one that prepared the job."""
+    if not needs_proof(job):
+        return None
+    return prove(job, _beside_recognisers(job, family(job.model).prepare, warn=False))
 
 
 def load_engine(job: Job) -> Engine:

@@ -16,10 +16,10 @@ from maya_batch.errors import MayaBatchError, ModelError
 from maya_batch.quality.inspector import Inspector
 from maya_batch.synthesis.audio_spool import AudioSpool, MemoryAllowance
 from maya_batch.synthesis.checker import Checker
-from maya_batch.synthesis.failures import translating_errors
+from maya_batch.synthesis.failures import hardware_failure, translating_errors
 from maya_batch.synthesis.inbox import Assignment, Inbox, TaskListener
 from maya_batch.synthesis.language_watch import LanguageWatch
-from maya_batch.synthesis.models import check_revisions, load_engine
+from maya_batch.synthesis.models import check_revisions, load_engine, proof_here
 from maya_batch.synthesis.retry_loop import RetryLoop
 from maya_batch.synthesis.shared_batch import SharedBatch
 from maya_batch.synthesis.task import BatchStretch, Task, TaskResult, format_error
@@ -59,6 +59,7 @@ class Synthesiser:
         self._engine = engine
         self._on_loaded = on_loaded
         self._inspector: Inspector | None = None
+        self._proof: str | None = None
         self._watch: LanguageWatch | None = None
         self._inbox = Inbox()
         self._allowance = MemoryAllowance()
@@ -113,10 +114,10 @@ class Synthesiser:
             self._start_writing(assignment, engine.setup, *meter.read(assignment), stretch)
 
         if engine.setup.batch_invariant:
-            with translating_errors(first.rows.task):
+            with translating_errors(engine.setup.batch_size):
                 SharedBatch(unspoken, self._inbox, engine, checker, on_spoken).run()
             return
-        with translating_errors(first.rows.task):
+        with translating_errors(engine.setup.batch_size):
             RetryLoop(first.rows, engine, checker).run(first.listener.tick)
         seconds, figures = meter.read(first)
         while wait(self._writing, timeout=1).not_done:  # a slow disk must not pile shards up
@@ -143,6 +144,8 @@ class Synthesiser:
                         seconds={**seconds, **result.seconds},
                         figures=figures,
                         stretch=stretch,
+                        notices=setup.notices,
+                        proof=self._proof,
                     )
                 )
 
@@ -152,13 +155,17 @@ class Synthesiser:
     def _load(self, task: Task) -> tuple[Engine, Inspector]:
         job = task.job
         try:
-            self._engine = self._engine or load_engine(job)
+            if self._engine is None:
+                self._proof = proof_here(job)
+                self._engine = load_engine(job)
             if self._inspector is None:
                 self._inspector = Inspector(job, self._engine.setup.sample_rate)
                 self._on_loaded()
-        except MayaBatchError:
-            raise
         except Exception as error:
+            if failure := hardware_failure(error):
+                raise failure from error
+            if isinstance(error, MayaBatchError):
+                raise
             raise ModelError(f"Cannot load {job.model}: {format_error(error)}") from error
         check_revisions(job, self._engine.setup, task.revisions)
         return self._engine, self._inspector
@@ -168,7 +175,7 @@ def _write(rows: TaskRows, folder: Path, setup: Setup) -> TaskResult:
     """Stage a spoken task's rows in `folder`."""
     problems: list[str | None] = []
     with closing(rows.spool):
-        with translating_errors(rows.task):
+        with translating_errors():
             spooled = rows.spooled()
         began, fetched = time.perf_counter(), _fetched(spooled, problems)
         with writing_to(rows.spool.output):

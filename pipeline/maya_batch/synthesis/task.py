@@ -62,6 +62,9 @@ class TaskResult:
     """With `seconds["generation"]`: since the batch began, or since it last finished a task."""
     engine_version: int = 1
     stretch: BatchStretch | None = None
+    notices: tuple[str, ...] = ()
+    """With `proof`: the worker's own, as in `Setup`."""
+    proof: str | None = None
 
 
 class TaskError(Exception):
@@ -80,6 +83,17 @@ class BlamelessError(TaskError):
 
     def __str__(self) -> str:
         return str(self.args[0])
+
+
+class DeviceFailure(BlamelessError):
+    """The device failed, or has no room for one seat. That may pass, so a pause comes first."""
+
+
+class MemoryFailure(DeviceFailure):
+    """Memory ran out, which a smaller batch may cure."""
+
+    batch_size: int | None = None
+    """The engine's, where that is known. It may be below the task's."""
 
 
 def format_error(error: BaseException) -> str:

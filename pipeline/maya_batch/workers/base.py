@@ -38,6 +38,9 @@ class Worker(Protocol):
 class Workers(Protocol):
     """All the workers of a run. Nothing is started or loaded until it is needed."""
 
+    can_reload: bool
+    """Whether a worker loads its model anew for a task with another batch size."""
+
     def prepare(self, job: Job) -> Setup:
         """Fetch the job's models, and settle their defaults where they will run."""
 

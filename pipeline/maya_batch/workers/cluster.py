@@ -21,6 +21,8 @@ from maya_batch.workers.pool import WorkerPool
 class DaskWorkers:
     """The workers of the scheduler at `address`, however many there are from moment to moment."""
 
+    can_reload = True
+
     def __init__(self, address: str, stall_seconds: float, say: Callable[[str], None]) -> None:
         self._address = address
         self._stall_seconds = stall_seconds

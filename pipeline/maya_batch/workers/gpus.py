@@ -7,6 +7,8 @@ import subprocess
 from maya_batch.engines.base import Setup
 from maya_batch.job import Job
 
+_PROCESS_GB = 1.0  # each has a context of its own
+
 
 def visible_gpus() -> list[str]:
     """The NVIDIA GPUs that this process may use, as CUDA_VISIBLE_DEVICES names them."""
@@ -20,17 +22,26 @@ def visible_gpus() -> list[str]:
     return listing.stdout.split()
 
 
-def sharing_notice(job: Job, setup: Setup, gpus: int) -> str | None:
-    """A warning for workers that would each size themselves for the whole of one GPU.
+def workers_to_a_gpu(job: Job, setup: Setup, gpus: int) -> int:
+    """How many workers would each size themselves for the whole of one GPU."""
+    if setup.device.upper() == "CPU" or job.memory_gb:
+        return 1
+    return math.ceil(job.workers / max(gpus, 1))
 
-    The memory is not divided unasked: that changes the batch size, and with it the audio of an
-    engine that is not batch-invariant.
-    """
-    sharing = math.ceil(job.workers / max(gpus, 1))
-    if sharing == 1 or setup.device.upper() == "CPU" or job.memory_gb:
+
+def share_of_memory(setup: Setup, sharing: int) -> float | None:
+    """The `--memory-gb` with which `sharing` workers fit on one GPU."""
+    if setup.usable_gb is None:
         return None
+    return max(0.1, round((setup.usable_gb - (sharing - 1) * _PROCESS_GB) / sharing, 1))
+
+
+def sharing_notice(setup: Setup, sharing: int) -> str:
+    """A warning for workers whose memory is not divided, as that would change their audio."""
+    share = share_of_memory(setup, sharing)
+    value = f"{share:g}" if share else f"with 1/{sharing} of the GPU's memory"
     return (
         f"{sharing} workers will share one {setup.device}, each with a batch of "
         f"{setup.batch_size:,}. One worker to a GPU is faster. If they run out of memory, give "
-        f"--memory-gb with 1/{sharing} of the GPU's memory."
+        f"--memory-gb {value}."
     )

@@ -36,6 +36,8 @@ class InlineWorker:
     An engine that crashes or hangs takes the caller along.
     """
 
+    can_reload = False
+
     def __init__(self, engine: Engine) -> None:
         self._setup = engine.setup
         self._synthesiser = Synthesiser(engine)

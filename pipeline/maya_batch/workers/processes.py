@@ -4,16 +4,22 @@ import itertools
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future, wait
+from dataclasses import replace
 from pathlib import Path
 
 from maya_batch.engines.base import Setup, Tick
 from maya_batch.errors import MayaBatchError
 from maya_batch.job import Job
-from maya_batch.synthesis.task import Task, TaskError, TaskResult
+from maya_batch.synthesis.task import DeviceFailure, Task, TaskError, TaskResult
 from maya_batch.workers.background import in_background
 from maya_batch.workers.base import POLL_SECONDS, Worker, WorkerError
 from maya_batch.workers.child_process import ChildCall, ChildProcess
-from maya_batch.workers.gpus import sharing_notice, visible_gpus
+from maya_batch.workers.gpus import (
+    share_of_memory,
+    sharing_notice,
+    visible_gpus,
+    workers_to_a_gpu,
+)
 from maya_batch.workers.pool import WorkerPool
 
 _MIN_LOAD_SECONDS = 60.0
@@ -22,6 +28,8 @@ _MIN_LOAD_SECONDS = 60.0
 
 class ProcessWorkers:
     """The processes of `--workers N`, spread over the GPUs."""
+
+    can_reload = True
 
     def __init__(self, job: Job, say: Callable[[str], None]) -> None:
         self._say = say
@@ -34,9 +42,18 @@ class ProcessWorkers:
 
     def prepare(self, job: Job) -> Setup:
         setup = self._pool.prepare(job)
-        if notice := sharing_notice(job, setup, len(self._gpus)):
-            self._say(notice)
-        return setup
+        if (sharing := workers_to_a_gpu(job, setup, len(self._gpus))) == 1:
+            return setup
+        if not (setup.batch_invariant and (share := share_of_memory(setup, sharing))):
+            self._say(sharing_notice(setup, sharing))
+            return setup
+        for worker in self._workers:
+            worker.memory_gb = share
+        notice = (
+            f"{sharing} workers share one {setup.device}, so each takes {share:g} GB. That changes "
+            "no audio, but one worker to a GPU is faster."
+        )
+        return replace(setup, notices=(*setup.notices, notice))
 
     def drive(self, loop: Callable[[Worker], None]) -> None:
         self._pool.drive(loop)
@@ -53,21 +70,34 @@ class ProcessWorker:
     """
 
     def __init__(self, gpu: str | None, load_seconds: float = 0.0) -> None:
+        self.memory_gb: float | None = None
+        """Its share of a GPU, in place of the job's."""
         self._gpu = gpu
         self._load_seconds = max(load_seconds, _MIN_LOAD_SECONDS)
         self._process: ChildProcess | None = None
         self._sharing: list[Future[TaskResult]] = []
+        self._batch_sizes: set[int | None] = set()
+        """That of the process's engine, once it has had a task."""
 
     def prepare(self, job: Job, tick: Tick = lambda _: None) -> Setup:
         call = self.process().call("prepare", job)
-        self._await_call(call, job, tick)
+        try:
+            self._await_call(call, job, tick)
+        except DeviceFailure as error:
+            raise WorkerError(f"Cannot open {job.model}: {error}") from error
         setup: Setup = call.outcome.result()
         return setup
 
     def run_task(self, task: Task, folder: Path, tick: Tick) -> Future[TaskResult]:
-        if not task.shares_batch:
+        if self.memory_gb:
+            task = replace(task, job=replace(task.job, memory_gb=self.memory_gb))
+        resized = self._batch_sizes - {task.job.batch_size}
+        if resized or not task.shares_batch:
             self.drain(tick)
+        if resized:
+            self.close(after_writes=True)
         process = self.process()
+        self._batch_sizes = {task.job.batch_size}
         call = process.call("run_task", task, folder)
         if task.shares_batch and process.loaded:
             call.loaded = True
@@ -88,7 +118,7 @@ class ProcessWorker:
             if after_writes:
                 process.await_writes()
             process.kill()
-        self._process = None
+        self._process, self._batch_sizes = None, set()
 
     def process(self) -> ChildProcess:
         """The living process, started if there is none."""
@@ -105,7 +135,7 @@ class ProcessWorker:
             if self._process:
                 _abort(self._process, error)
             self.close()
-            if not loaded:
+            if not (loaded or isinstance(error, DeviceFailure)):
                 raise WorkerError(f"Cannot open {job.model}: {error}") from error
             raise
 

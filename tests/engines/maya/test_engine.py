@@ -151,8 +151,6 @@ def test_a_cpus_batch_follows_its_cores(cores, seats, monkeypatch):
     assert size_for(Geometry(), EngineOptions("model", "codec"), cpu).seats == seats
 
 
-def test_a_recogniser_is_left_room_and_too_little_memory_is_explained():
+def test_a_recogniser_is_left_room():
     alone, shared = (size_for(Geometry(), EngineOptions("x", spare_gb=gb), MAC) for gb in (0, 3))
     assert alone.total_bytes - shared.total_bytes == 3 * 10**9
-    with pytest.raises(DeviceMemoryError, match="Raise --memory-gb, or pass --precision 8bit"):
-        size_for(Geometry(), EngineOptions("x", memory_gb=5), MAC)

@@ -58,8 +58,3 @@ def test_any_other_says_why_and_takes_plain_ops(check, geometry, cause, monkeypa
 def test_a_full_card_is_an_error_and_no_reason_to_change_the_audio(message, monkeypatch):
     with pytest.raises(DeviceMemoryError):
         setup_when(raising(RuntimeError(message)), monkeypatch)
-
-
-def test_with_the_kernels_a_lower_batch_size_frees_memory():
-    wide, narrow = (size_for(REAL, EngineOptions("x", batch_size=n), CARD) for n in (1024, 512))
-    assert narrow.cache_positions < 0.6 * wide.cache_positions

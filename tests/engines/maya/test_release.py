@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from maya_batch.engines import DEFAULT_MODEL, hub, maya
+from maya_batch.engines.base import EngineOptions
 from maya_batch.engines.maya.geometry import Geometry
 from maya_batch.engines.maya.loading import read_tensors
 from maya_batch.engines.maya.release import PINNED_REVISION, open_release
@@ -189,3 +190,22 @@ def test_a_broken_voice_is_named(folder, entry, message):
     np.save(folder / "voices/big.npy", np.full((32, 4), 2048))
     with pytest.raises(ModelError, match=f"voices.json: voice 1: .*{message}"):
         voices(folder, [{"name": "X", **entry}])
+
+
+@pytest.mark.parametrize("on_the_hub", [False, True])
+def test_an_mlx_conversion_is_named_before_its_weights_are_fetched(
+    on_the_hub, tmp_path, monkeypatch
+):
+    def download(repo, patterns, *_):
+        assert not any("safetensors" in pattern for pattern in patterns)
+        if "config.json" in patterns:
+            (tmp_path / "config.json").write_text('{"model_type": "maya2"}')
+        return tmp_path
+
+    monkeypatch.setattr(hub, "cached", lambda *args: None)
+    monkeypatch.setattr(hub, "_download", download)
+    model = "someone/maya2-mlx-8bit" if on_the_hub else str(download("", ["config.json"]))
+    for call in (maya.describe, lambda model: maya.prepare(EngineOptions(model))):
+        with pytest.raises(ModelError, match=r"a conversion .* leave out --model") as refusal:
+            call(model)
+        assert model in str(refusal.value) and "connection" not in str(refusal.value)

@@ -1,13 +1,19 @@
 """Kyutai TTS on MLX: `kyutai:kyutai/tts-1.6b-en_fr`, or `kyutai:FOLDER` for a copy of it."""
 
+from functools import partial
 from importlib.util import find_spec
 
 from maya_batch.engines import backend, memory, mimi
 from maya_batch.engines.base import Engine, EngineOptions, ModelInfo, Setup
-from maya_batch.engines.kyutai.checkpoint import Checkpoint, open_checkpoint, source_of
+from maya_batch.engines.kyutai.checkpoint import (
+    Checkpoint,
+    fetch_config,
+    open_checkpoint,
+    source_of,
+)
 from maya_batch.engines.kyutai.config import KyutaiConfig
 from maya_batch.engines.kyutai.voices import VOICES
-from maya_batch.engines.precision import PRECISIONS, choose_precision, value_bytes
+from maya_batch.engines.precision import PRECISIONS, Fit, check_free, fit_precision, value_bytes
 from maya_batch.errors import InputError, ModelError
 from maya_batch.text.length import FRAME_SECONDS
 
@@ -44,16 +50,20 @@ def prepare(options: EngineOptions) -> Setup:
 
 def load(options: EngineOptions) -> Engine:
     """Load the model and its codec onto the device."""
-    setup, checkpoint = _prepare(options)
+    setup, checkpoint, fit = _prepare(options)
     from maya_batch.engines.kyutai.engine import KyutaiEngine
 
-    usable = memory.usable_bytes(backend.start(), options.memory_gb, options.spare_gb)
-    memory.limit(usable, _WORKING_BYTES // 4)
+    memory.limit(fit.total_bytes, _WORKING_BYTES // 4)
     with memory.explaining_out_of_memory(setup.batch_size):
         return KyutaiEngine(setup, checkpoint)
 
 
-def _prepare(options: EngineOptions) -> tuple[Setup, Checkpoint]:
+def check_fit(options: EngineOptions) -> tuple[str, ...]:
+    """Refuse a device that is too small, from the model's config alone."""
+    return _fit(options).notices
+
+
+def _fit(options: EngineOptions) -> Fit:
     if options.codec or options.speaker_encoder:
         raise InputError(
             "Kyutai TTS brings its own codec and voices. Drop --codec and --speaker-encoder."
@@ -63,29 +73,36 @@ def _prepare(options: EngineOptions) -> tuple[Setup, Checkpoint]:
             "Kyutai TTS needs sentencepiece. In the maya-batch folder, run: pip install '.[kyutai]'"
         )
     device = backend.start()
+    needs = partial(_bytes_for, 1, fetch_config(options.model)[0])
+    fit = fit_precision(options, device, needs)
+    if (free := memory.free_bytes(device)) is not None:
+        check_free(fit.precision, needs, free - options.spare_gb * memory.GB)
+    return fit
+
+
+def _prepare(options: EngineOptions) -> tuple[Setup, Checkpoint, Fit]:
+    fit, device = _fit(options), backend.start()
     checkpoint = open_checkpoint(options.model)
-    precision = choose_precision(options.precision, device)
-    usable = memory.usable_bytes(device, options.memory_gb, options.spare_gb)
-    fitting = _fitting_seats(checkpoint.config, precision, usable, options.memory_gb)
-    seats = options.batch_size or min(fitting, _MAX_SEATS[device.kind])
+    seats = options.batch_size or max(
+        seats
+        for seats in range(1, _MAX_SEATS[device.kind] + 1)
+        if _bytes_for(seats, checkpoint.config, fit.precision) <= fit.total_bytes
+    )
     setup = Setup(
         revisions={"model": checkpoint.revision},
         device=device.name,
-        precision=precision,
+        precision=fit.precision,
         batch_size=seats,
         shard_seconds=seats * _SHARD_SECONDS_PER_SEAT[device.kind],
         sample_rate=mimi.SAMPLE_RATE,
         frame_seconds=FRAME_SECONDS,
-        engine_version=2,
+        engine_version=3,
+        notices=fit.notices,
+        usable_gb=fit.total_bytes / memory.GB,
     )
-    return setup, checkpoint
+    return setup, checkpoint, fit
 
 
-def _fitting_seats(
-    config: KyutaiConfig, precision: str, usable_bytes: int, memory_gb: float | None
-) -> int:
+def _bytes_for(seats: int, config: KyutaiConfig, precision: str) -> float:
     fixed = config.weight_count * _BYTES_PER_WEIGHT[precision] + _WORKING_BYTES
-    seat = config.cache_values_per_seat * value_bytes(precision)
-    if fixed + seat > usable_bytes:
-        raise memory.too_small(fixed + seat, usable_bytes, precision, memory_gb)
-    return int((usable_bytes - fixed) // seat)
+    return fixed + seats * config.cache_values_per_seat * value_bytes(precision)

@@ -34,14 +34,18 @@ def source_of(model: str) -> str:
     )
 
 
+def fetch_config(model: str) -> tuple[KyutaiConfig, str | None]:
+    """The model's config, and its commit. A model of another design is refused."""
+    files = hub.fetch(source_of(model), [_CONFIG], advice=_ADVICE)
+    return read_config(files.folder / _CONFIG), files.commit
+
+
 def open_checkpoint(model: str) -> Checkpoint:
-    """Fetch the config first, so that a model of another design is refused before its weights."""
-    source = source_of(model)
-    first = hub.fetch(source, [_CONFIG], advice=_ADVICE)
-    config = read_config(first.folder / _CONFIG)
+    """Fetch the files that the model's config names, and check them against it."""
+    source, (config, commit) = source_of(model), fetch_config(model)
     names = (_CONFIG, *config.file_names)
     patterns = [glob.escape(name) for name in names]
-    files = hub.fetch(source, patterns, revision=first.commit, advice=_ADVICE)
+    files = hub.fetch(source, patterns, revision=commit, advice=_ADVICE)
     paths = [files.folder / name for name in names]
     for path in paths:
         if not path.is_file():

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import fields
-from functools import partial
+from dataclasses import fields, replace
 from typing import TYPE_CHECKING
 
-from maya_batch.engines import DEFAULT_MODEL, backend, cloning
+from maya_batch.engines import DEFAULT_MODEL, backend, cloning, mimi
 from maya_batch.engines.base import (
     Component,
     EngineOptions,
@@ -17,9 +16,10 @@ from maya_batch.engines.base import (
     Setup,
 )
 from maya_batch.engines.maya import release
-from maya_batch.engines.maya.geometry import SAMPLE_RATE
+from maya_batch.engines.maya.geometry import SAMPLE_RATE, Geometry
 from maya_batch.engines.maya.respelling import respell
-from maya_batch.engines.maya.sizing import Sizing, size_for
+from maya_batch.engines.maya.sizing import Sizing
+from maya_batch.engines.maya.this_device import size_here
 from maya_batch.engines.maya.voices import (
     LANGS,
     WITH_CLIPS,
@@ -28,6 +28,8 @@ from maya_batch.engines.maya.voices import (
     published_speakers,
     read_speakers,
 )
+from maya_batch.engines.memory import GB
+from maya_batch.engines.mimi.layout import MimiConfig, read_config
 from maya_batch.engines.precision import PRECISIONS
 from maya_batch.engines.tensors import read_json
 from maya_batch.text.length import FRAME_SECONDS
@@ -37,7 +39,7 @@ if TYPE_CHECKING:
     from maya_batch.engines.maya.engine import MayaEngine
 
 LICENCE = "Maya 2 Native: Apache-2.0; Mimi codec: CC-BY-4.0; ECAPA speaker encoder: Apache-2.0"
-ENGINE_VERSION = 2
+ENGINE_VERSION = 3
 # Qwen3's added tokens that are not written <|...|>. The engine checks the tokenizer's own list too.
 _QWEN_TOKENS = tuple(
     f"<{slash}{name}>" for name in ("tool_call", "tool_response", "think") for slash in ("", "/")
@@ -49,8 +51,7 @@ def describe(model: str) -> ModelInfo:
     """Describe a release: the published one from a table, any other from its small files."""
     if model == DEFAULT_MODEL:
         return model_info(model, LICENCE, published_speakers())
-    folder = release.fetch(model).folder
-    release.check_is_release(folder)
+    folder = release.small_files(model)
     added = read_json(folder / release.TOKENIZER).get("added_tokens") or []
     return model_info(model, LICENCE, read_speakers(folder), [t["content"] for t in added])
 
@@ -73,14 +74,43 @@ def is_downloaded(model: str) -> bool:
     return release.is_downloaded(model)
 
 
+def check_fit(options: EngineOptions) -> tuple[str, ...]:
+    """Refuse a device that cannot hold the model, or has no backend, before 5 GB are fetched."""
+    backend.start()
+    if not release.has_published_sizes(options.model):
+        return ()
+    return size_here(Geometry(), MimiConfig(), options).notices
+
+
+def needs_proof(model: str) -> bool:
+    """Whether `model` is the published release, or a copy with its voices and its sample."""
+    if release.is_official(model):
+        return True
+    return _has_proof_voices(model) and release.sample(model).is_file()
+
+
+def device_test(options: EngineOptions) -> Iterator[Finding]:
+    """Compare this device's path with plain fp32, on small networks that need no download."""
+    backend.start()
+    from maya_batch.engines.maya.device_check import check_device
+
+    yield from check_device(options, lambda sizing: setup_for(sizing, {}))
+
+
 def self_test(options: EngineOptions) -> Iterator[Finding]:
-    """Compare the engine with figures that were measured on the published release."""
-    if not {voice.name for voice in describe(options.model).voices} >= _PROOF_VOICES:
+    """Check the codec and the speaker encoder, then the engine against the published figures."""
+    setup, found, sizing = _prepare(replace(options, batch_size=1, components=()))
+    from maya_batch.engines.cloning.check import check_speaker_encoder
+    from maya_batch.engines.maya import proof
+    from maya_batch.engines.maya.loading import codec_ops, load_release
+    from maya_batch.engines.mimi.check import check_codec
+
+    yield check_speaker_encoder(options.speaker_encoder, cloning.COMPONENT in options.components)
+    yield from check_codec(mimi.fetch_codec(options.codec), *codec_ops(sizing))
+    if not _has_proof_voices(options.model):
         yield Finding("proof", f"not run: it needs the voices of {DEFAULT_MODEL}")
         return
-    engine = load(options)
-    from maya_batch.engines.maya import proof
-
+    engine = load_release(found, options, sizing, setup)
     yield from proof.check_prompts(engine)
     yield from proof.check_sample(engine, options.model)
 
@@ -119,19 +149,21 @@ def setup_for(sizing: Sizing, revisions: dict[str, str]) -> Setup:
         frame_seconds=FRAME_SECONDS,
         batch_invariant=sizing.kernels,
         engine_version=ENGINE_VERSION,
+        notices=sizing.notices,
+        usable_gb=sizing.total_bytes / GB,
+        lower_memory_gb=sizing.lower_memory_gb,
     )
 
 
-def _prepare(options: EngineOptions) -> tuple[Setup, release.Release, Sizing]:
-    from maya_batch.engines import mimi
-    from maya_batch.engines.maya.kernels.support import kernels_work
-    from maya_batch.engines.mimi.layout import read_config
+def _has_proof_voices(model: str) -> bool:
+    return {voice.name for voice in describe(model).voices} >= _PROOF_VOICES
 
-    device = backend.start()  # before the download: 5 GB is of no use without a backend
+
+def _prepare(options: EngineOptions) -> tuple[Setup, release.Release, Sizing]:
+    check_fit(options)
     found = release.open_release(options.model)
     codec = mimi.fetch_codec(options.codec)
-    sizes = found.geometry, read_config(codec.folder / mimi.CONFIG_FILE)
-    sizing = size_for(found.geometry, options, device, partial(kernels_work, *sizes))
+    sizing = size_here(found.geometry, read_config(codec.folder / mimi.CONFIG_FILE), options)
     revisions = {"model": found.revision, "codec": mimi.codec_revision(codec)}
     # The engine opens the encoder only at the first clone, which may be hours later.
     if options.speaker_encoder or cloning.COMPONENT in options.components:

@@ -40,7 +40,7 @@ class MayaEngine:
     def speak(self, queue: deque[Piece], tick: Tick) -> Iterator[Speech]:
         """See `Engine.speak`."""
         waiting = self.generator.new_queue()
-        with memory.explaining_out_of_memory(self.setup.batch_size):
+        with memory.explaining_out_of_memory(self.setup.batch_size, self.setup.lower_memory_gb):
             while queue or waiting:
                 yield from self._accept(queue, waiting, tick)
                 if waiting:

@@ -45,7 +45,7 @@ def load_release(
     release: Release, options: EngineOptions, sizing: Sizing, setup: Setup
 ) -> MayaEngine:
     """Read a checked release and its codec onto the device."""
-    with memory.explaining_out_of_memory(sizing.seats):
+    with memory.explaining_out_of_memory(sizing.seats, sizing.lower_memory_gb):
         codec = Mimi.load(mimi.fetch_codec(options.codec).folder, *codec_ops(sizing))
         if codec.config.num_quantizers < LEVELS or codec.config.codebook_size != CODES:
             raise ModelError(f"--codec {options.codec}: Maya needs {LEVELS} codebooks of {CODES}.")

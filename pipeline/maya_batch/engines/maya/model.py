@@ -45,10 +45,10 @@ class MayaModel:
         compiled: bool,
     ) -> None:
         self.geometry, self.runtime = geometry, ops.runtime
-        self._ops = ops
-        self.embeddings = Embeddings(weights, audio_token, self._ops)
-        self.backbone = MayaBackbone(weights, geometry, self._ops)
-        self.depth = DepthDecoder(weights, self._ops)
+        self.ops = ops
+        self.embeddings = Embeddings(weights, audio_token, self.ops)
+        self.backbone = MayaBackbone(weights, geometry, self.ops)
+        self.depth = DepthDecoder(weights, self.ops)
         weights.drop_rest()
         self.cache = make_cache()
 
@@ -89,7 +89,7 @@ class MayaModel:
         state = self._advance(x, places, positions, span)
         # Not compiled: it runs once a step, and each fused kernel takes seconds to build on CUDA.
         logits = self.backbone.padded_cb0_head(state)
-        return state, self._ops.draw_cb0(logits, keys.reshape(-1), Cb0Controls(*controls))
+        return state, self.ops.draw_cb0(logits, keys.reshape(-1), Cb0Controls(*controls))
 
     def _second_half(self, *arguments: mx.array | None) -> tuple[mx.array, mx.array]:
         codes = self._complete(*arguments)
@@ -113,6 +113,6 @@ class MayaModel:
         keys_of = self.runtime.unstack(keys)
 
         def choose(level: int, logits: mx.array) -> mx.array:
-            return self._ops.draw(logits, keys_of[level], temperature, top_k)
+            return self.ops.draw(logits, keys_of[level], temperature, top_k)
 
         return self.depth(state, cb0, cross, choose, guidance)

@@ -1,20 +1,24 @@
 """Proves the engine on the real weights, against figures that other ports measured on them."""
 
 import hashlib
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
 
 import mlx.core as mx
 import numpy as np
 from numpy.typing import NDArray
 
 from maya_batch.engines import DEFAULT_MODEL
-from maya_batch.engines.base import Finding, Reference, Voice
+from maya_batch.engines.base import Finding, IncompleteFinding, Reference, Voice
+from maya_batch.engines.checking import verdict
 from maya_batch.engines.maya import release
 from maya_batch.engines.maya.cache import Segment
 from maya_batch.engines.maya.engine import MayaEngine
+from maya_batch.engines.maya.geometry import CODES
 from maya_batch.engines.maya.model import MayaModel
 from maya_batch.engines.maya.prompt import Prompt
 from maya_batch.engines.maya.respelling import respell
+from maya_batch.errors import ModelError
 from maya_batch.text.normalise import normalise
 
 PROMPT_POSITIONS = (
@@ -22,13 +26,16 @@ PROMPT_POSITIONS = (
     ("Ritvik", "hi", "नमस्ते, आपका ऑर्डर कल पहुँच जाएगा।", 18),
     ("Kayal", "ta", "வேற லெவல்ல இருக்கு, நாளைக்கு மீட்டிங் மறக்காதே!", 21),
 )
-SAMPLE_FILE = "samples/hi_ritvik.wav"
 SAMPLE_TEXT = "क्या आपका वर्तमान पता 45, एमजी रोड, अंधेरी ईस्ट, मुंबई 400069 है? यदि हाँ, तो 1 दबाएं।"
 SAMPLE_NLL = {"cb0": 1.11, "depth": 3.90}
 NLL_TOLERANCE = 0.15
 """8-bit weights add 0.01 to the cb0 figure; the wrong voice adds 0.30, and the wrong text 7."""
 
+_CHANCE_NLL = math.log(CODES)
 _DEPTH_FRAMES = 32
+
+Score = Callable[[mx.array, mx.array], mx.array]
+"""(logits [frames, classes], those of the given codes [frames]) -> a figure for each frame"""
 
 
 def check_prompts(engine: MayaEngine) -> Iterator[Finding]:
@@ -41,9 +48,14 @@ def check_prompts(engine: MayaEngine) -> Iterator[Finding]:
 
 def check_sample(engine: MayaEngine, model: str) -> Iterator[Finding]:
     """Check the codec's encoder and the whole model, which must find its own sample likely."""
-    sample = release.fetch(model, (SAMPLE_FILE,)).folder / SAMPLE_FILE
+    try:
+        sample = release.sample(model)
+    except ModelError as error:  # a run goes on, as it needs only the weights
+        yield IncompleteFinding("proof", f"sample: {str(error).splitlines()[0]}", False)
+        return
     if not sample.is_file():
-        yield Finding("proof", f"{sample} is missing. Copy it from {DEFAULT_MODEL}.", False)
+        advice = f"{sample} is missing. Copy it from {DEFAULT_MODEL}."
+        yield IncompleteFinding("proof", advice, False)
         return
     clip = Reference(str(sample), hashlib.sha256(sample.read_bytes()).hexdigest(), "-", "hi")
     codes = engine.speaker_for(Voice("sample", mode="icl", reference=clip)).clips[0].codes
@@ -51,15 +63,28 @@ def check_sample(engine: MayaEngine, model: str) -> Iterator[Finding]:
     prompt = engine.prompter.build(speaker, respell(normalise(SAMPLE_TEXT, "hi"), "hi"), "hi")
     nll = negative_log_likelihood(engine.generator.model, prompt, codes)
     for part, found in (("cb0", nll[:, 0].mean()), ("depth", nll[:, 1:].mean())):
-        passed = bool(abs(found - SAMPLE_NLL[part]) <= NLL_TOLERANCE)
-        detail = f"sample, {part}: NLL {found:.2f}, expected {SAMPLE_NLL[part]:.2f}"
-        yield Finding("proof", detail, passed)
+        expected = SAMPLE_NLL[part]
+        yield verdict(
+            "proof",
+            f"sample, {part}: NLL {found:.2f}, expected {expected:.2f}",
+            passed=abs(found - expected) <= NLL_TOLERANCE,
+            usable=found < (expected + _CHANCE_NLL) / 2,
+        )
 
 
 def negative_log_likelihood(
     model: MayaModel, prompt: Prompt, codes: NDArray[np.integer]
 ) -> NDArray[np.float32]:
     """The negative log-likelihood of each of `codes` [frames, 32], at temperature 1."""
+    return teacher_forced(
+        model, prompt, codes, lambda logits, chosen: mx.logsumexp(logits, axis=1) - chosen
+    )
+
+
+def teacher_forced(
+    model: MayaModel, prompt: Prompt, codes: NDArray[np.integer], score: Score
+) -> NDArray[np.float32]:
+    """The `score` of each of `codes` [frames, 32], given the prompt and the codes before it."""
     embed, frames = model.embeddings, mx.array(codes.astype(np.int32))
     text = [embed.prefix(prompt), embed.tokens(mx.array(prompt.body))]
     x = mx.concatenate([*text, embed.start(prompt.speaker)[None], embed.frames(frames)])
@@ -69,20 +94,19 @@ def negative_log_likelihood(
     model.cache.commit(states)
     states, cross = states[prompt.positions - 1 : -1], model.depth.cross(prompt.speaker)
     parts = (slice(at, at + _DEPTH_FRAMES) for at in range(0, len(codes), _DEPTH_FRAMES))
-    return np.concatenate([_frame_nll(model, states[part], frames[part], cross) for part in parts])
+    return np.concatenate([_scored(model, states[p], frames[p], cross, score) for p in parts])
 
 
-def _frame_nll(
-    model: MayaModel, states: mx.array, frames: mx.array, cross: mx.array
+def _scored(
+    model: MayaModel, states: mx.array, frames: mx.array, cross: mx.array, score: Score
 ) -> NDArray[np.float32]:
     columns = []
 
-    def score(level: int, logits: mx.array) -> mx.array:
+    def choose(level: int, logits: mx.array) -> mx.array:
         logits, code = logits.astype(mx.float32), frames[:, level]
-        chosen = mx.take_along_axis(logits, code[:, None], axis=1).squeeze(1)
-        columns.append(mx.logsumexp(logits, axis=1) - chosen)
+        columns.append(score(logits, mx.take_along_axis(logits, code[:, None], axis=1).squeeze(1)))
         return code
 
-    cb0 = score(0, model.backbone.cb0_head(states))
-    model.depth(states, cb0, mx.stack([cross] * len(frames)), score)
+    cb0 = choose(0, model.backbone.cb0_head(states))
+    model.depth(states, cb0, mx.stack([cross] * len(frames)), choose)
     return np.array(mx.stack(columns, axis=1))

@@ -1,13 +1,12 @@
 """`--model random:maya2`: the real sizes with random weights, made in memory, to measure speed."""
 
 from dataclasses import replace
-from functools import partial
 
-from maya_batch.engines import backend, maya
+from maya_batch.engines import maya
 from maya_batch.engines.base import Engine, EngineOptions, ModelInfo, Setup
 from maya_batch.engines.maya.geometry import Geometry
-from maya_batch.engines.maya.kernels.support import kernels_work
-from maya_batch.engines.maya.sizing import Sizing, size_for
+from maya_batch.engines.maya.sizing import Sizing
+from maya_batch.engines.maya.this_device import size_here
 from maya_batch.engines.maya.voices import published_speakers
 from maya_batch.engines.mimi.layout import MimiConfig
 from maya_batch.errors import InputError
@@ -21,6 +20,8 @@ GEOMETRIES = {
 }  # fmt: skip
 _LICENCE = "random weights: the audio is noise, not speech"
 _REVISIONS = {"model": "random-1", "codec": "random-1"}
+
+device_test = maya.device_test
 
 
 def describe(model: str) -> ModelInfo:
@@ -39,14 +40,12 @@ def prepare(options: EngineOptions) -> Setup:
 def load(options: EngineOptions) -> Engine:
     """Make the weights on the device."""
     sizing = _sizing(options)
+    setup = maya.setup_for(sizing, _REVISIONS)
     from maya_batch.engines.maya.random_weights import random_engine
 
-    return random_engine(GEOMETRIES[options.model], options, sizing, prepare(options))
+    return random_engine(GEOMETRIES[options.model], options, sizing, setup)
 
 
 def _sizing(options: EngineOptions) -> Sizing:
     describe(options.model)
-    geometry = GEOMETRIES[options.model]
-    return size_for(
-        geometry, options, backend.start(), partial(kernels_work, geometry, MimiConfig())
-    )
+    return size_here(GEOMETRIES[options.model], MimiConfig(), options)

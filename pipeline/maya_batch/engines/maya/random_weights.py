@@ -30,7 +30,7 @@ def random_engine(
     geometry: Geometry, options: EngineOptions, sizing: Sizing, setup: Setup
 ) -> MayaEngine:
     """An engine whose pieces each end at their text's expected length."""
-    with memory.explaining_out_of_memory(sizing.seats):
+    with memory.explaining_out_of_memory(sizing.seats, sizing.lower_memory_gb):
         codec = Mimi.random(0, *codec_ops(sizing))
         engine = assemble(
             random_tensors(geometry),
@@ -49,10 +49,15 @@ def random_engine(
 
 def random_tensors(geometry: Geometry) -> dict[str, mx.array]:
     """Lazy bf16 tensors of a model that stops as soon as it may."""
+    return {name: _favouring_end(name, noise) for name, noise in noise_tensors(geometry).items()}
+
+
+def noise_tensors(geometry: Geometry) -> dict[str, mx.array]:
+    """Lazy bf16 tensors, each of which keeps its input's variance."""
     shapes = geometry.shapes()
     keys = mx.random.split(mx.random.key(0), len(shapes))
     return {
-        name: _favouring_end(name, _noise(name, shape, key))
+        name: _noise(name, shape, key)
         for (name, shape), key in zip(shapes.items(), keys, strict=True)
     }
 

@@ -12,9 +12,12 @@ from maya_batch.errors import ModelError
 
 PINNED_REVISION = "1403b841a6af0f920781319e851d4d6bdeb596c6"
 TOKENIZER = "backbone/tokenizer.json"
+_SAMPLE = "samples/hi_ritvik.wav"
 _CONFIG = "maya3_config.json"
+_BACKBONE_CONFIG = "backbone/config.json"
+_FOREIGN_CONFIG = "config.json"
 _INDEX = "model.safetensors.index.json"
-_SMALL_FILES = (_CONFIG, "backbone/config.json", TOKENIZER, "voices/*")
+_SMALL_FILES = (_CONFIG, _BACKBONE_CONFIG, TOKENIZER, "voices/*")
 _WEIGHTS = "model*.safetensors*"
 _UNUSED_ALIAS = "backbone.lm.lm_head.weight"
 _ADVICE = """Options:
@@ -50,6 +53,7 @@ def is_downloaded(model: str) -> bool:
 def open_release(model: str) -> Release:
     """Fetch `model` and check it, reading only the headers of its weights."""
     folder = fetch(model, (*_SMALL_FILES, _WEIGHTS)).folder
+    _check_is_release(model, folder)
     config = _read_config(folder)
     index = read_json(folder / _INDEX) if (folder / _INDEX).exists() else {}
     names = sorted(set(index.get("weight_map", {}).values())) or ["model.safetensors"]
@@ -70,21 +74,57 @@ def open_release(model: str) -> Release:
     shapes.pop(_UNUSED_ALIAS, None)
     locations.pop(_UNUSED_ALIAS, None)
 
-    geometry = _geometry(folder / "backbone" / "config.json", shapes)
+    geometry = _geometry(folder / _BACKBONE_CONFIG, shapes)
     check_tensors(shapes, geometry.shapes(), folder)
     small = sorted(path for name in _SMALL_FILES for path in folder.glob(name) if path.is_file())
     revision = files.revision([*small, *(folder / name for name in names)])
     return Release(folder, revision, geometry, locations)
 
 
-def check_is_release(folder: Path) -> None:
-    """Refuse a folder that holds some other model, or none."""
-    if not (folder / _CONFIG).is_file():
-        raise ModelError(f"{folder} is not a Maya 2 release: it has no {_CONFIG}.\n{_ADVICE}")
+def small_files(model: str) -> Path:
+    """The folder of `model` with all but its weights. Refuses one that holds another model."""
+    folder = fetch(model).folder
+    _check_is_release(model, folder)
+    return folder
+
+
+def has_published_sizes(model: str) -> bool:
+    """Whether `model` has release 1.0's backbone, as its fine-tunes do. Fetches no weights."""
+    if is_official(model):
+        return True
+    config, g = read_json(small_files(model) / _BACKBONE_CONFIG), Geometry()
+    sizes = {"hidden_size": g.hidden, "num_hidden_layers": g.layers, "intermediate_size": g.ffn}
+    return all(config.get(key) == size for key, size in sizes.items())
+
+
+def sample(model: str) -> Path:
+    """Where the release's own recording is, fetched if need be. A copy may lack it."""
+    return fetch(model, (_SAMPLE,)).folder / _SAMPLE
+
+
+def is_official(model: str) -> bool:
+    """Whether `model` names the published release on the hub, at its pinned revision."""
+    return model in (DEFAULT_MODEL, f"{DEFAULT_MODEL}@{PINNED_REVISION}")
+
+
+def _check_is_release(model: str, folder: Path) -> None:
+    if (folder / _CONFIG).is_file():
+        return
+    path = fetch(model, (_FOREIGN_CONFIG,)).folder / _FOREIGN_CONFIG
+    config = read_json(path) if path.is_file() else None
+    if isinstance(config, dict) and config.get("model_type") == "maya2":
+        raise ModelError(
+            f"{model} is a conversion of Maya 2 for another MLX program, which maya-batch does "
+            f"not read. It runs the official release, {DEFAULT_MODEL}, on MLX as it is: leave "
+            "out --model. For less memory, add --precision 8bit."
+        )
+    raise ModelError(
+        f"{model} is not a Maya 2 release: it has no {_CONFIG}. Leave out --model for the official "
+        "one. Another kind of model needs its prefix, such as piper:, kyutai: or mlx-audio:."
+    )
 
 
 def _read_config(folder: Path) -> dict[str, Any]:
-    check_is_release(folder)
     config: dict[str, Any] = read_json(folder / _CONFIG)
     found = config.get("format"), config.get("format_version")
     if found != ("maya3-safetensors", 1):

@@ -54,9 +54,15 @@ class Mimi:
         return cls(*from_moshi(load_safetensors(path), str(path)), dtype, ops)
 
     @classmethod
-    def random(cls, seed: int, dtype: mx.Dtype = mx.float32, ops: type[MimiOps] = MimiOps) -> Self:
-        """Random weights at the real sizes. They make noise about as loud as speech."""
-        config = MimiConfig()
+    def random(
+        cls,
+        seed: int,
+        dtype: mx.Dtype = mx.float32,
+        ops: type[MimiOps] = MimiOps,
+        config: MimiConfig | None = None,
+    ) -> Self:
+        """Random weights, by default at the real sizes. They make noise about as loud as speech."""
+        config = config or MimiConfig()
         shapes = tensor_shapes(config)
         keys = mx.random.split(mx.random.key(seed), len(shapes))
         tensors = {
