@@ -22,7 +22,6 @@ _USABLE_SHARE = {"metal": 0.95, "cuda": 0.92, "cpu": 0.8}
 _INTEGRATED_SHARE = 0.6  # such a machine hangs, where a card would refuse an allocation
 _DESKTOP_BYTES = 2_500_000_000  # of a card: CUDA's context, and a display with its programs
 _CARD_HEADROOM = 1_500_000_000  # the context, the libraries' code, and managed pages
-_FREE_HEADROOM = 1_000_000_000  # the same, once there is a context
 _HOST_HEADROOM_SHARE = 0.1
 _MEMORY_INFO = Path("/proc/meminfo")
 _OUT_OF_MEMORY = (
@@ -63,7 +62,7 @@ def free_bytes(backend: Backend) -> int | None:
     if backend.integrated:  # CUDA counts the page cache as taken
         sizes = dict(line.split()[:2] for line in _MEMORY_INFO.read_text().splitlines())
         return int(1024 * int(sizes["MemAvailable:"]) - backend.memory_bytes * _HOST_HEADROOM_SHARE)
-    return int(mx.device_info()["free_memory"]) - _FREE_HEADROOM
+    return int(mx.device_info()["free_memory"]) - _CARD_HEADROOM
 
 
 def release_unused() -> None:

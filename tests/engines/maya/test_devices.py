@@ -174,7 +174,7 @@ def test_a_run_asks_the_card_what_is_free(monkeypatch):
     monkeypatch.setattr(this_device, "kernels_work", lambda *_: True)
     monkeypatch.setattr("mlx.core.device_info", lambda: {"free_memory": 12 * GB})
     setup = prepare_models(Job("", model="random:maya2"))
-    assert setup.batch_size < 256 and setup.usable_gb == 11
+    assert setup.batch_size < 256 and setup.usable_gb == 10.5
 
 
 def test_a_gpu_on_the_hosts_memory_counts_the_page_cache_as_free(monkeypatch, tmp_path):
