@@ -5,9 +5,11 @@ from importlib.resources import files
 from typing import Any
 
 import mlx.core as mx
+from cuda.bindings import driver as cu
 from cuda.bindings import nvrtc
 
 from maya_batch.engines.cuda.driver import capability, check, load_kernel
+from maya_batch.engines.cuda.versions import check_compiler
 
 Constant = int | mx.Dtype
 
@@ -31,6 +33,7 @@ def source_of(name: str, **constants: Constant) -> str:
 @functools.cache
 def machine_code(source: str) -> bytes:
     """Compile CUDA C++ for this card."""
+    check_compiler(check(nvrtc.nvrtcVersion()), check(cu.cuDriverGetVersion()) // 1000)
     # Without denormal floats, an exponential is two instructions.
     flags = [b"-std=c++17", b"-default-device", b"-ftz=true", f"-arch=sm_{capability()}".encode()]
     program = check(nvrtc.nvrtcCreateProgram(source.encode(), b"kernel.cu", 0, [], []))
