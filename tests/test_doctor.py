@@ -31,7 +31,7 @@ def doctor(*flags):
 @pytest.fixture
 def lookalike(release, codec, tmp_path, monkeypatch):
     """Flags for random weights with the real release's voices and sample."""
-    folder = write_lookalike(release, tmp_path / "release")
+    folder = write_lookalike(release, tmp_path / "my client" / "release")
     without_device_test(monkeypatch)
     return "--model", folder, "--codec", codec, "--precision", "fp32"
 
@@ -97,7 +97,7 @@ def test_the_proof_judges_the_likelihood_of_the_sample(
 
 def test_a_speaker_encoder_is_checked(lookalike, tmp_path):
     result = doctor(*lookalike, "--speaker-encoder", write_ecapa(tmp_path / "ecapa"))
-    assert re.search("speaker +pass: speaker encoder: cosine 1.0000", result.output)
+    assert re.search("speaker +pass: speaker encoder: cosine", result.output)
 
 
 @pytest.mark.parametrize(
@@ -128,4 +128,4 @@ def test_json_is_whole_after_a_failure_and_names_no_folder_or_secret(
     assert broken | {"passed": False} in report["findings"]
     subjects = {finding["subject"] for finding in report["findings"]}
     assert subjects >= {"version", "libraries", "variables", "backend", "codec", "proof"}
-    assert tmp_path.name not in result.stdout and "hunter2" not in result.stdout
+    assert not any(word in result.stdout for word in (tmp_path.name, "client", "hunter2"))

@@ -88,6 +88,7 @@ def test_the_pipeline_imports_no_family(imports):
         "engines.cloning.clip",  # planning refuses a clip that no voice can be cloned from
         "engines.backend",  # doctor reports the device
         "engines.cuda.__init__",  # and its driver
+        "engines.cuda.versions",  # and its wheels
         "engines.memory",
         "engines.hub",  # with the next two: recognisers are fetched, sized and run as engines are
         "engines.tensors",

@@ -9,6 +9,7 @@ from importlib.metadata import distributions, version
 from maya_batch.callable_module import make_callable
 from maya_batch.engines import backend, cuda, family, memory
 from maya_batch.engines.base import EngineOptions, Finding
+from maya_batch.engines.cuda.versions import mixed_versions
 from maya_batch.engines.memory import GB
 from maya_batch.errors import CheckError, MayaBatchError
 from maya_batch.settings import load_job
@@ -78,6 +79,8 @@ def _software() -> Iterator[Finding]:
     installed = {str(each.name).lower(): each.version for each in distributions()}
     names = [n for n in sorted(installed) if n in _LIBRARIES or n.startswith(_LIBRARY_PREFIXES)]
     yield Finding("libraries", ", ".join(f"{name} {installed[name]}" for name in names))
+    if problem := mixed_versions():
+        yield Finding("libraries", problem, False)
     if names := sorted(name for name in os.environ if name.startswith(_VARIABLE_PREFIXES)):
         # Only switches are shown: any other value may be a path or a secret.
         shown = (f"{n}={os.environ[n]}" if os.environ[n].isdigit() else n for n in names)

@@ -8,6 +8,7 @@ import mlx.core as mx
 import pytest
 
 from maya_batch.engines import backend, cuda
+from maya_batch.errors import ModelError
 from tests.support.maya import load_engine
 
 
@@ -79,3 +80,11 @@ def test_each_kind_of_card_keeps_its_own_kernels(monkeypatch):
         assert (device.name, device.capability, device.integrated) == (name, 121, True)
         folders.add(os.environ["MLX_PTX_CACHE_DIR"])
     assert len(folders) == 2
+
+
+def test_a_cuda_install_without_headers_is_refused_at_the_start(monkeypatch):
+    monkeypatch.setattr(mx, "default_device", lambda: mx.Device(mx.gpu))
+    monkeypatch.setattr(mx.metal, "is_available", lambda: False)
+    monkeypatch.setattr(backend.versions, "missing_headers", lambda: "Run: pip install them")
+    with pytest.raises(ModelError, match="pip install them"):
+        backend.start.__wrapped__()

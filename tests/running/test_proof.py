@@ -6,7 +6,7 @@ import pytest
 
 import maya_batch
 from maya_batch.corpus.reader import open_corpus
-from maya_batch.engines import DEFAULT_MODEL, maya
+from maya_batch.engines import DEFAULT_MODEL, hub, maya
 from maya_batch.errors import CheckError
 from tests.support.lookalike import stand_in_likelihood, without_device_test, write_lookalike
 from tests.support.runs import by_id, make, write_rows
@@ -58,7 +58,7 @@ def test_it_is_proved_once_for_a_precision_and_every_card_says_so(
 def test_a_result_that_is_merely_off_is_a_warning(run, release, monkeypatch, capsys):
     stand_in_likelihood(monkeypatch, release, 1.88, 3.9)
     [line] = run("off", progress=True)
-    assert "Warning: 1 of 6 checks were off" in line and "NLL 1.88" in line
+    assert "Warning: 1 of 6 checks did not pass" in line and "NLL 1.88" in line
     assert capsys.readouterr().err.count("NLL 1.88") == 1
 
 
@@ -66,7 +66,7 @@ def test_random_weights_stop_the_run_every_time_unless_the_user_insists(run, tmp
     for _ in range(2):
         with pytest.raises(CheckError, match=r"(?s)near chance.*cb0: NLL.*--no-proof"):
             run("stopped")
-    assert not (tmp_path / "stopped").exists()
+    assert not list(tmp_path.glob("stopped/*/*.parquet"))
     [line] = run("stopped", proof=False)
     assert "Not proved" in line
 
@@ -83,7 +83,22 @@ def test_a_check_that_breaks_down_costs_no_job_and_is_made_again(run, release, m
     assert "Proved" in run("second")[0]
 
 
-def test_only_the_official_release_or_a_copy_of_it_is_proved(release, folder):
+@pytest.mark.parametrize("content", [None, "version https://git-lfs.github.com/spec/v1"])
+def test_a_copy_without_its_sample_runs_and_says_so(run, release, folder, monkeypatch, content):
+    stand_in_likelihood(monkeypatch, release, 1.11, 3.9)
+    sample = folder / "samples" / "hi_ritvik.wav"
+    sample.write_text(content) if content else sample.unlink()
+    assert "samples/hi_ritvik.wav is missing or cannot be read" in run("unproved")[0]
+
+
+def test_only_a_release_with_the_published_voices_is_proved(release, folder):
     assert maya.needs_proof(DEFAULT_MODEL) and maya.needs_proof(str(folder))
-    shutil.rmtree(folder / "samples")
-    assert not maya.needs_proof(str(folder)) and not maya.needs_proof(str(release))
+    assert not maya.needs_proof(str(release))
+
+
+def test_the_sample_is_asked_for_at_the_commit_that_is_cached(folder, monkeypatch):
+    asked = []
+    monkeypatch.setattr(hub, "cached", lambda _, names, *rest: folder if names[1:] else None)
+    monkeypatch.setattr(hub, "_download", lambda *call: asked.append(call[:3]) or folder)
+    maya.release.sample("someone/tuned@main")
+    assert asked == [("someone/tuned", ["samples/hi_ritvik.wav"], folder.name)]

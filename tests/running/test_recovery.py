@@ -16,17 +16,16 @@ from maya_batch.running import recovery
 from maya_batch.running.recovery import Recovery
 from maya_batch.synthesis.failures import crash_failure, hardware_failure
 from maya_batch.synthesis.task import Task
-from tests.support.runs import SEATED, TONE, by_id, command, make, sounds, write_rows
+from tests.support.runs import SEATED, TONE, by_id, make, sounds, write_rows
 
 FULL = "This will OOM now."  # above a batch of 2
 WATCHDOG = "[METAL] Command buffer execution failed: Impacting Interactivity"
 
 
-def test_an_invariant_engine_halves_its_batch_until_it_fits(manifest, out, journal, unbroken):
+def test_an_invariant_engine_halves_its_batch_until_it_fits(manifest, out, capsys, unbroken):
     write_rows(manifest, 20, r4=FULL, r17=FULL)
-    status, errors = command(manifest, out, "--model", SEATED, "--batch-size", 8)
-    assert status == 0 and "Traceback" not in errors, errors
-    card = (out / "README.md").read_text()
+    maya_batch.run(manifest, output=out, model=SEATED, batch_size=8, shard_size=3)
+    errors, card = capsys.readouterr().err, (out / "README.md").read_text()
     for was, now in (8, 4), (4, 2):
         line = f"ran out at a batch of {was}, so the run goes on with {now}."
         assert errors.count(line) == card.count(line) == 1
@@ -64,6 +63,42 @@ def test_any_other_engine_keeps_its_batch_and_gives_the_flags(manifest, out, mon
     with pytest.raises(DeviceMemoryError, match=r"with --batch-size 2 --memory-gb 7\.5\. Rows not"):
         maya_batch.run(manifest, output=out, model=TONE, progress=False)
     assert not open_corpus(out).state.history and not by_id(out, "rejected")
+
+
+@pytest.fixture
+def broken_load(tmp_path, monkeypatch):
+    """Gives `--model` for the seated engine, with a line of Python run before each load."""
+
+    def model(line):
+        (info := tmp_path / "broken-1.0.dist-info").mkdir()
+        (info / "METADATA").write_text("Name: broken\nVersion: 1.0\n")
+        (info / "entry_points.txt").write_text("[maya_batch.engines]\nbroken = broken_engine\n")
+        (tmp_path / "broken_engine.py").write_text(
+            "import os, seated_engine\nfrom seated_engine import describe, prepare\n"
+            "from maya_batch.engines.memory import DeviceTooSmallError\n"
+            f"def load(options):\n    {line}\n    return seated_engine.load(options)\n"
+        )
+        monkeypatch.syspath_prepend(tmp_path)
+        return "broken:test@8000"
+
+    return model
+
+
+def test_an_abort_for_memory_during_the_load_is_mended(manifest, out, broken_load):
+    model = broken_load("if not options.batch_size: os.write(2, b'out of memory'); os._exit(6)")
+    assert maya_batch.run(manifest, output=out, model=model, progress=False).rows == 10
+    assert "goes on with 2" in open_corpus(out).state.history[0]
+
+
+def test_a_busy_gpu_leaves_its_shards_to_the_others(manifest, out, broken_load, monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0,1")
+    log, on_1 = str(out / ".state" / "log.txt"), "os.environ['CUDA_VISIBLE_DEVICES'] == '1'"
+    model = broken_load(
+        f"if {on_1}: raise DeviceTooSmallError('Others hold it.')\n"
+        f"    while 'Worker 2: Others' not in open({log!r}).read(): os.system('sleep 0.1')"
+    )
+    flags = {"workers": 2, "shard_size": 5, "progress": False}
+    assert maya_batch.run(manifest, output=out, model=model, **flags).rows == 10
 
 
 @pytest.mark.parametrize("model", [TONE, SEATED])

@@ -1,21 +1,24 @@
 """`maya-batch doctor`: check this machine and a model."""
 
 import json
+import os
+from pathlib import Path
 from typing import Any
 
 import click
 
 from maya_batch.cli.options import options
-from maya_batch.corpus.paths import without_folders
+from maya_batch.corpus.paths import public_name, without_folders
 from maya_batch.doctor import doctor
 from maya_batch.engines.base import Finding
 from maya_batch.errors import CheckError
 
+_WEIGHTS = ("model", "codec", "speaker_encoder")
 _VERDICTS = {True: "pass: ", False: "FAIL: ", None: ""}
 
 
 @click.command("doctor")
-@options("model", "codec", "speaker_encoder", "precision", "memory_gb")
+@options(*_WEIGHTS, "precision", "memory_gb")
 @click.option("--download", is_flag=True, help="Fetch Maya's weights (5 GB) if they are not here.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, for a bug report.")
 def command(as_json: bool, **flags: Any) -> None:
@@ -27,16 +30,28 @@ def command(as_json: bool, **flags: Any) -> None:
     try:
         doctor(on_finding=findings.append, **flags)
     except CheckError:
-        click.echo(_report(findings, passed=False))
+        click.echo(_report(findings, flags, passed=False))
         raise
-    click.echo(_report(findings, passed=True))
+    click.echo(_report(findings, flags, passed=True))
 
 
 def _print(finding: Finding) -> None:
     click.echo(f"{finding.subject:<9} {_VERDICTS[finding.passed]}{finding.detail}")
 
 
-def _report(findings: list[Finding], passed: bool) -> str:
+def _report(findings: list[Finding], flags: dict[str, Any], passed: bool) -> str:
     """JSON that names none of the user's folders."""
-    public = [each._replace(detail=without_folders(each.detail))._asdict() for each in findings]
+    named = [flags[key] for key in _WEIGHTS if flags[key]]
+    public = [each._replace(detail=_public(each.detail, named))._asdict() for each in findings]
     return json.dumps({"passed": passed, "findings": public}, indent=2, ensure_ascii=False)
+
+
+def _public(detail: str, named: list[str]) -> str:
+    """The folders that are known go first, as a pattern cannot tell where one with spaces ends."""
+    for name in named:
+        detail = detail.replace(name, public_name(name))
+        if os.path.lexists(folder := os.path.expanduser(name)):  # noqa: PTH111 (never raises)
+            detail = detail.replace(str(Path(folder)), Path(folder).name)
+    if len(home := os.path.expanduser("~")) > 1:  # noqa: PTH111
+        detail = detail.replace(home, "~")
+    return without_folders(detail)

@@ -11,6 +11,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from maya_batch.engines import cuda
+from maya_batch.engines.cuda import versions
 from maya_batch.engines.disk_cache import cache_home
 from maya_batch.errors import ModelError
 
@@ -69,6 +70,10 @@ def start() -> Backend:
     if mx.metal.is_available():
         memory = int(info["max_recommended_working_set_size"])
         return Backend("metal", str(info["device_name"]), memory, blas)
+    if problem := versions.missing_headers():
+        raise ModelError(problem)
+    if problem := versions.mixed_versions():
+        print(f"Warning: {problem}", file=sys.stderr)
     name = str(info["device_name"])
     # By card, since a home folder may be shared by machines that cannot run each other's code.
     kernels = cache_home() / f"kernels-{version('mlx')}" / name

@@ -236,8 +236,6 @@ class Setup:
     """The memory that it may take of the device, if it plans that."""
     lower_memory_gb: float | None = field(default=None, compare=False)
     """The `--memory-gb` to advise, with half the batch, if the device runs out."""
-    proof: str | None = field(default=None, compare=False)
-    """The result of the tests that `needs_proof` asks for. The pipeline fills it in."""
 
 
 Tick = Callable[[float], None]

@@ -39,9 +39,10 @@ def fit_precision(options: EngineOptions, backend: Backend, needs: Needs) -> Fit
         raise _too_small(options, backend, precision, needs)
     notices = []
     if precision != tried[0]:
+        larger = tried[tried.index(precision) - 1]
         notices.append(
-            f"Using --precision {precision}, as {tried[0]} needs "
-            f"{gigabytes(needs(tried[0])):g} GB and the model may use {usable / GB:.1f} GB here."
+            f"Using --precision {precision}, as {larger} needs {gigabytes(needs(larger)):g} GB, "
+            "which is more than the model may use here."
         )
     elif lacks_bf16 and not options.precision:
         notices.append(f"Using --precision fp32, as the {backend.name} has no bf16 hardware.")
@@ -78,7 +79,7 @@ def _too_small(
         need <= usable_bytes(backend, math.inf, spare) and f"pass --memory-gb {gigabytes(need):g}",
         _lower(precision, needs, usable),
         need <= usable_bytes(backend, limit)
-        and f"leave out --asr, which takes {spare:.1f} GB, and run `maya-batch score` afterwards",
+        and f"leave out --asr (for a new corpus), which takes {spare:.1f} GB",
     ]
     return DeviceTooSmallError(
         f"This model needs {gigabytes(need):g} GB in {precision}, and may use {usable / GB:.1f} GB "
@@ -87,7 +88,11 @@ def _too_small(
 
 
 def _lower(precision: str, needs: Needs, room: float) -> str | None:
-    fixes = (f"pass --precision {each}" for each in _from(precision) if needs(each) <= room)
+    fixes = (
+        f"pass --precision {each} (for a new corpus)"
+        for each in _from(precision)
+        if needs(each) <= room
+    )
     return next(fixes, None)
 
 

@@ -175,15 +175,13 @@ def _with_revisions(state: State, job: Job, setup: Setup) -> State:
 
 
 def _device_settings(job: Job, setup: Setup, before: DeviceSettings | None) -> DeviceSettings:
-    """How `job` will run. A default batch size stands for as long as device and memory do.
+    """How `job` will run.
 
-    One that shapes no audio is each run's own. One that was asked for outlasts a crowded device.
+    A default batch size that shapes the audio stands for as long as device and memory do.
     """
     given = job.batch_size is not None
-    if setup.batch_invariant:
-        size = job.batch_size or setup.batch_size
-        return DeviceSettings(setup.device, size, given, job.memory_gb)
-    if before and not given and (before.device, before.memory_gb) == (setup.device, job.memory_gb):
+    stands = before and (before.device, before.memory_gb) == (setup.device, job.memory_gb)
+    if before and stands and not (given or setup.batch_invariant):
         return before
     return DeviceSettings(setup.device, setup.batch_size, given, job.memory_gb)
 

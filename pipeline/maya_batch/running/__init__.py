@@ -23,7 +23,7 @@ from maya_batch.running.hours import end_rounds, hours_lines, shares_reached
 from maya_batch.running.in_flight import rows_in_flight, small_shards_notice
 from maya_batch.running.log import RunLog
 from maya_batch.running.progress import Progress
-from maya_batch.running.remarks import record_remarks
+from maya_batch.running.remarks import Remarks
 from maya_batch.running.result import Result, RunTotals, missing_notice
 from maya_batch.running.steady import steady_state
 from maya_batch.settings import JobSource, load_job
@@ -112,13 +112,13 @@ def _make_shards(opened: OpenedJob, workers: Workers, log: RunLog) -> RunTotals:
     pending = list(pending_shards(opened.job, opened.state, opened.ledger))
     if not pending:
         return RunTotals()
-    record_remarks(opened, log, opened.setup.notices, opened.setup.proof)
+    (remarks := Remarks(opened, log)).add(opened.setup.notices)
     for notice in _notices(opened, corpus, pending):
         log.say(notice)
     if opened.job.hours and not opened.job.part:
         log.say_if_new("--hours is reached in rounds: each is measured before more rows are added.")
     with Progress(opened, corpus, log) as progress:
-        coordinator = Coordinator(opened, pending, corpus.tally, log, progress)
+        coordinator = Coordinator(opened, pending, corpus.tally, log, progress, remarks)
         coordinator.run(workers)
     return coordinator.totals
 

@@ -27,7 +27,7 @@ from maya_batch.running.log import RunLog
 from maya_batch.running.progress import Progress
 from maya_batch.running.recovery import Recovery
 from maya_batch.running.remaking import ShardWork, work_for
-from maya_batch.running.remarks import record_remarks
+from maya_batch.running.remarks import Remarks
 from maya_batch.running.result import RunTotals
 from maya_batch.running.shard_queue import ShardQueue
 from maya_batch.running.watch_list import WatchList
@@ -69,10 +69,12 @@ class Coordinator:
         kept: Tally,
         log: RunLog,
         progress: Progress,
+        remarks: Remarks,
     ) -> None:
         self._opened = opened
         self._log = log
         self._progress = progress
+        self._remarks = remarks
         self._watch_list = WatchList(opened, pending, kept)
         self._queue = ShardQueue(opened, self._watch_list.in_order())
         self._breaker = CircuitBreaker() if opened.job.circuit_breaker else None
@@ -106,7 +108,9 @@ class Coordinator:
             self._live_feeders += 1
         try:
             setup = self._opened.setup
-            recovery = Recovery(setup, can_reload, lambda notice: self._record([notice]))
+            recovery = Recovery(
+                setup, can_reload, lambda line: self._record([line]), lambda: self._live_feeders > 1
+            )
             in_flight = ShardsInFlight(setup.batch_size if setup.batch_invariant else None)
             with closing(in_flight), writing_to(self._opened.layout.root):
                 while shard := self._queue.claim():
@@ -203,8 +207,8 @@ class Coordinator:
         if self._queue.stopped.is_set() and not started.work.to_speak:
             raise _Stopped  # no speech is lost, and many such shards may be waiting
         shard, began = started.shard, time.perf_counter()
+        self._record(result.notices, result.proof)  # first, so that no shard is without them
         ours = shards.commit(shard, started.work, result, started.folder, self._opened)
-        self._record(result.notices, result.proof)
         with self._lock:
             self._progress.commit(shard.index, result.staged.tally.audio_seconds)
             if time.perf_counter() >= self._card_due:
@@ -220,7 +224,7 @@ class Coordinator:
 
     def _record(self, notices: Sequence[str], proof: str | None = None) -> None:
         try:
-            record_remarks(self._opened, self._log, notices, proof)
+            self._remarks.add(notices, proof)
         except MayaBatchError as error:
             self._stop(error)
 

@@ -46,10 +46,6 @@ class RunLog:
         if lines := [line for line in text.split("\n") if line not in self._said]:
             self.say("\n".join(lines))
 
-    def has_said(self, line: str) -> bool:
-        """Whether this run has told the user `line`."""
-        return line in self._said
-
     def note(self, text: str, error: BaseException | None = None) -> None:
         """Add to the log alone."""
         stamp = f"{time.strftime('%Y-%m-%dT%H:%M:%S%z')} {self._author}"

@@ -10,7 +10,7 @@ from maya_batch.engines.base import Setup, Tick
 from maya_batch.errors import MayaBatchError
 from maya_batch.synthesis.failures import memory_error
 from maya_batch.synthesis.task import BlamelessError, DeviceFailure, MemoryFailure, Task
-from maya_batch.workers.base import POLL_SECONDS
+from maya_batch.workers.base import POLL_SECONDS, WorkerError
 
 PAUSE_SECONDS = (5.0, 30.0)
 """After a shard's first failure of the device, and after its second."""
@@ -19,10 +19,16 @@ PAUSE_SECONDS = (5.0, 30.0)
 class Recovery:
     """One worker's pause and batch size. The batch shrinks only where that changes no audio."""
 
-    def __init__(self, setup: Setup, can_reload: bool, record: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        can_reload: bool,
+        record: Callable[[str], None],
+        has_peers: Callable[[], bool] = lambda: False,
+    ) -> None:
         self._setup = setup
         self._may_shrink = can_reload and setup.batch_invariant
-        self._record = record
+        self._record, self._has_peers = record, has_peers
         self._lock = threading.Lock()
         self._batch_size: int | None = None
         self._rests_until = 0.0
@@ -46,6 +52,8 @@ class Recovery:
             was = error.batch_size or task.job.batch_size or self._setup.batch_size
             if (was := min(was, self._batch_size or was)) == 1:
                 return False
+            if self._batch_size:  # so that a passing shortage does not halve it down to nothing
+                self.pause(error, failures=1)
             self._batch_size = was // 2
         self._record(
             f"Memory ran out at a batch of {was:,}, so the run goes on with {was // 2:,}. "
@@ -62,7 +70,12 @@ class Recovery:
         return seconds
 
     def final(self, error: BlamelessError) -> MayaBatchError:
-        """The error that ends the run. For memory, it has the flags with which to go on."""
+        """The error that ends the run. For memory, it has the flags with which to go on.
+
+        A worker that cannot load its model is only rested, while others are at work.
+        """
+        if isinstance(error, DeviceFailure) and error.at_load and self._has_peers():
+            return WorkerError(str(error))
         if not isinstance(error, MemoryFailure):
             return error.final
         seats = self._batch_size or error.batch_size or self._setup.batch_size

@@ -1,5 +1,6 @@
 """Tells the user what was found and chosen for the device, and keeps it in the card."""
 
+import threading
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -11,18 +12,28 @@ from maya_batch.running.log import RunLog
 from maya_batch.wording import counted
 
 
-def record_remarks(
-    opened: OpenedJob, log: RunLog, notices: Iterable[str], proof: str | None = None
-) -> None:
-    """Say and store those of a worker's `notices`, and its `proof`, that this run has not said."""
-    changes = [notice for notice in notices if not log.has_said(notice)]
-    proofs = [proof] if proof and not log.has_said(proof) else []
-    if not (changes or proofs):
-        return
-    log.say("\n".join([*changes, *proofs]))
-    with writing_to(opened.layout.root), lock(opened.layout, "state"):
-        state, made = load_state(opened.layout), counted(len(opened.ledger.receipts()), "shard")
-        lines = (f"After {made}: {change}" for change in changes)
-        history = (*state.history, *(line for line in lines if line not in state.history))
-        proved = tuple(dict.fromkeys([*state.proofs, *proofs]))
-        save_state(opened.layout, replace(state, history=history, proofs=proved))
+class Remarks:
+    """Says each notice and proof once in a run, and stores it once in a corpus."""
+
+    def __init__(self, opened: OpenedJob, log: RunLog) -> None:
+        self._opened, self._log = opened, log
+        self._stored: set[str] = set()
+        self._lock = threading.Lock()
+
+    def add(self, notices: Iterable[str], proof: str | None = None) -> None:
+        with self._lock:
+            changes = [notice for notice in notices if notice not in self._stored]
+            proofs = [proof] if proof and proof not in self._stored else []
+            if new := [*changes, *proofs]:
+                self._log.say_if_new("\n".join(new))
+                self._store(changes, proofs)
+                self._stored.update(new)
+
+    def _store(self, changes: list[str], proofs: list[str]) -> None:
+        layout, made = self._opened.layout, counted(len(self._opened.ledger.receipts()), "shard")
+        with writing_to(layout.root), lock(layout, "state"):
+            state = load_state(layout)
+            known = {line.partition(": ")[2] for line in state.history}
+            lines = (f"After {made}: {change}" for change in changes if change not in known)
+            proved = tuple(dict.fromkeys([*state.proofs, *proofs]))
+            save_state(layout, replace(state, history=(*state.history, *lines), proofs=proved))

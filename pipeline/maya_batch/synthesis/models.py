@@ -1,5 +1,6 @@
 """Prepares and loads a job's speech model and its recognisers, which share one device."""
 
+import math
 import sys
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -12,41 +13,33 @@ from maya_batch.engines.plugins import all_revisions
 from maya_batch.errors import DeviceMemoryError, MayaBatchError, ModelError
 from maya_batch.job import Job
 from maya_batch.quality.asr.loading import auto_revisions, memory_needed
-from maya_batch.synthesis.failures import hardware_failure
-from maya_batch.synthesis.proof import needs_proof, prove
 from maya_batch.synthesis.task import format_error
 
 Made = TypeVar("Made")
 
 
 def prepare_models(job: Job) -> Setup:
-    """Fetch the job's models, and settle their defaults for this machine. Prove them if need be."""
+    """Fetch the job's models, and settle their defaults for this machine."""
     try:
         models = family(job.model)
         if job.has_recogniser and hasattr(models, "check_fit"):  # before its download too
             models.check_fit(replace(job.engine_options, spare_gb=0))
-        setup = _beside_recognisers(job, models.prepare, warn=True)
+        on_mlx, on_torch = _recognisers_gb(job)
+        setup = _beside_recognisers(job, on_mlx, on_torch, models.prepare, warn=True)
         revisions = all_revisions(setup, job.engine_options) | auto_revisions(job)
-        proof = prove(job, setup) if needs_proof(job) else None
     except MayaBatchError:
         raise
     except Exception as error:
-        if failure := hardware_failure(error):  # it may pass
-            raise failure from error
         raise ModelError(f"Cannot open {job.model}: {format_error(error)}") from error
-    return replace(setup, revisions=revisions, proof=proof)
-
-
-def proof_here(job: Job) -> str | None:
-    """`Setup.proof` for a worker, whose device may not be the one that prepared the job."""
-    if not needs_proof(job):
-        return None
-    return prove(job, _beside_recognisers(job, family(job.model).prepare, warn=False))
+    lower = setup.lower_memory_gb and round(setup.lower_memory_gb + on_mlx, 1)
+    if lower and lower >= (job.memory_gb or math.inf):
+        lower = None
+    return replace(setup, revisions=revisions, lower_memory_gb=lower)
 
 
 def load_engine(job: Job) -> Engine:
     """Load the speech model into the memory that the recognisers leave."""
-    return _beside_recognisers(job, family(job.model).load, warn=False)
+    return _beside_recognisers(job, *_recognisers_gb(job), family(job.model).load, warn=False)
 
 
 def check_revisions(job: Job, setup: Setup, wanted: Mapping[str, str]) -> None:
@@ -62,9 +55,15 @@ def check_revisions(job: Job, setup: Setup, wanted: Mapping[str, str]) -> None:
         )
 
 
-def _beside_recognisers(job: Job, make: Callable[[EngineOptions], Made], warn: bool) -> Made:
+def _recognisers_gb(job: Job) -> tuple[float, float]:
+    on_mlx, on_torch = memory_needed(job)
+    return on_mlx / GB, on_torch / GB
+
+
+def _beside_recognisers(
+    job: Job, on_mlx: float, on_torch: float, make: Callable[[EngineOptions], Made], warn: bool
+) -> Made:
     """`--memory-gb` covers the recognisers on MLX too, unless the speech model then cannot fit."""
-    on_mlx, on_torch = (size / GB for size in memory_needed(job))
     options = replace(job.engine_options, spare_gb=on_mlx + on_torch)
     if not (job.memory_gb and on_mlx):
         return make(options)

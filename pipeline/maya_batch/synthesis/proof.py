@@ -2,13 +2,14 @@
 
 import json
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
 from maya_batch.engines import family
-from maya_batch.engines.base import FatalFinding, Finding, IncompleteFinding, Setup
+from maya_batch.engines.base import EngineOptions, FatalFinding, Finding, IncompleteFinding
 from maya_batch.engines.disk_cache import cache_home, cached_bytes
 from maya_batch.engines.memory import release_unused
 from maya_batch.errors import CheckError, MayaBatchError
@@ -18,53 +19,64 @@ from maya_batch.synthesis.task import format_error
 from maya_batch.wording import counted
 
 
-def needs_proof(job: Job) -> bool:
-    """Whether the job's model has figures that it must be held to."""
+class _NotKept(Exception):
+    """Carries findings past the cache, so that the next load checks again."""
+
+
+def prove(job: Job, say: Callable[[str], None]) -> str | None:
+    """The result in a line, for the card, or None for a model that asks for no proof.
+
+    Raises `CheckError` if a check is near chance.
+    """
     models: Any = family(job.model)
-    return hasattr(models, "needs_proof") and bool(models.needs_proof(job.model))
-
-
-def prove(job: Job, setup: Setup) -> str:
-    """The result in a line, for the card. Raises `CheckError` if a check is near chance."""
+    if not (hasattr(models, "needs_proof") and models.needs_proof(job.model)):
+        return None
+    setup = models.prepare(replace(job.engine_options, spare_gb=0))
+    options = replace(job.engine_options, precision=setup.precision, spare_gb=0)
     place = f"{setup.device} in {setup.precision}"
     if not job.proof:
         return f"Not proved on {place} (--no-proof)."
-    findings = _findings(job, setup, place)
-    checks = [finding for finding in findings if finding.passed is not None]
-    if off := [finding.detail for finding in checks if not finding.passed]:
-        return (
-            f"Warning: {len(off)} of {counted(len(checks), 'check')} were off on {place}, so "
-            f"listen to some rows: {'; '.join(off).rstrip('.')}."
-        )
-    figures = "".join(f"; {finding.detail}" for finding in checks if finding.subject == "proof")
-    return f"Proved on {place}: {counted(len(checks), 'check')} passed{figures}."
 
-
-class _Unproved(Exception):
-    """Carries findings past the cache, so that the next run checks again."""
-
-
-def _findings(job: Job, setup: Setup, place: str) -> list[Finding]:
-    """A result is kept unless it is fatal or incomplete, whose cause may be mended since."""
-
-    def check() -> bytes:
-        models: Any = family(job.model)
-        options = replace(job.engine_options, precision=setup.precision, spare_gb=0)
-        findings: list[Finding] = []
-        for test in (models.device_test, models.self_test):
-            findings += _surviving(test(options))
-            release_unused()
-        if any(isinstance(finding, FatalFinding | IncompleteFinding) for finding in findings):
-            raise _Unproved(findings)
-        return json.dumps(findings).encode()
+    def run(test: Callable[[EngineOptions], Iterator[Finding]]) -> list[Finding]:
+        say(f"Checking the model, as it is new on {place}. --no-proof skips this.")
+        findings = list(_surviving(test(options)))
+        release_unused()
+        return findings
 
     software = version("maya-batch"), version("mlx"), platform.platform(), setup.engine_version
-    key = json.dumps([place, sorted(setup.revisions.items()), software])
+    key = [place, sorted(setup.revisions.items()), software]
+    findings = []
+    for name in ("device_test", "self_test"):
+        findings += _remembered([name, *key], partial(run, getattr(models, name)))
+        _stop_if_fatal(findings, place)
+    return _summary([finding for finding in findings if finding.passed is not None], place)
+
+
+def _summary(checks: list[Finding], place: str) -> str:
+    total = counted(len(checks), "check")
+    if off := [finding.detail.rstrip(".") for finding in checks if not finding.passed]:
+        return (
+            f"Warning: {len(off)} of {total} did not pass on {place}, so listen to some rows: "
+            f"{'; '.join(off)}."
+        )
+    figures = "".join(f"; {finding.detail}" for finding in checks if finding.subject == "proof")
+    return f"Proved on {place}: {total} passed{figures}."
+
+
+def _remembered(key: list[Any], run: Callable[[], list[Finding]]) -> list[Finding]:
+    """A result is kept unless it is fatal or incomplete, as the cause of that may be mended."""
+
+    def compute() -> bytes:
+        findings = run()
+        if any(isinstance(finding, FatalFinding | IncompleteFinding) for finding in findings):
+            raise _NotKept(findings)
+        return json.dumps(findings).encode()
+
     try:
-        stored = json.loads(cached_bytes(cache_home() / "proofs", key, check))
-    except _Unproved as unproved:
-        return _unless_fatal(unproved.args[0], place)
-    return [Finding(*finding) for finding in stored]
+        stored = cached_bytes(cache_home() / "proofs", json.dumps(key), compute)
+    except _NotKept as not_kept:
+        return list(not_kept.args[0])
+    return [Finding(*finding) for finding in json.loads(stored)]
 
 
 def _surviving(findings: Iterator[Finding]) -> Iterator[Finding]:
@@ -77,7 +89,7 @@ def _surviving(findings: Iterator[Finding]) -> Iterator[Finding]:
         yield IncompleteFinding("proof", f"a check broke down: {format_error(error)}", False)
 
 
-def _unless_fatal(findings: list[Finding], place: str) -> list[Finding]:
+def _stop_if_fatal(findings: list[Finding], place: str) -> None:
     if fatal := [finding.detail for finding in findings if isinstance(finding, FatalFinding)]:
         raise CheckError(
             f"On {place} the model gives results near chance, so its speech would be of no use:\n"
@@ -86,4 +98,3 @@ def _unless_fatal(findings: list[Finding], place: str) -> list[Finding]:
             "what `maya-batch doctor --json` prints. --no-proof runs the job all the same.",
             fatal,
         )
-    return findings

@@ -19,7 +19,8 @@ from maya_batch.synthesis.checker import Checker
 from maya_batch.synthesis.failures import hardware_failure, translating_errors
 from maya_batch.synthesis.inbox import Assignment, Inbox, TaskListener
 from maya_batch.synthesis.language_watch import LanguageWatch
-from maya_batch.synthesis.models import check_revisions, load_engine, proof_here
+from maya_batch.synthesis.models import check_revisions, load_engine
+from maya_batch.synthesis.proof import prove
 from maya_batch.synthesis.retry_loop import RetryLoop
 from maya_batch.synthesis.shared_batch import SharedBatch
 from maya_batch.synthesis.task import BatchStretch, Task, TaskResult, format_error
@@ -54,10 +55,14 @@ class Synthesiser:
     """Runs tasks, loading the model at the first. One thread submits, another serves. Close it."""
 
     def __init__(
-        self, engine: Engine | None = None, on_loaded: Callable[[], None] = lambda: None
+        self,
+        engine: Engine | None = None,
+        on_loaded: Callable[[], None] = lambda: None,
+        say: Callable[[str], None] = lambda _: None,
     ) -> None:
         self._engine = engine
         self._on_loaded = on_loaded
+        self._say = say
         self._inspector: Inspector | None = None
         self._proof: str | None = None
         self._watch: LanguageWatch | None = None
@@ -156,8 +161,10 @@ class Synthesiser:
         job = task.job
         try:
             if self._engine is None:
-                self._proof = proof_here(job)
+                self._proof = prove(job, self._say)
                 self._engine = load_engine(job)
+                for remark in filter(None, (self._proof, *self._engine.setup.notices)):
+                    self._say(remark)
             if self._inspector is None:
                 self._inspector = Inspector(job, self._engine.setup.sample_rate)
                 self._on_loaded()

@@ -63,8 +63,9 @@ class TaskResult:
     engine_version: int = 1
     stretch: BatchStretch | None = None
     notices: tuple[str, ...] = ()
-    """With `proof`: the worker's own, as in `Setup`."""
+    """Those of the worker's own `Setup`."""
     proof: str | None = None
+    """What `doctor`'s checks found on the worker's device, if the model asks for them."""
 
 
 class TaskError(Exception):
@@ -87,6 +88,9 @@ class BlamelessError(TaskError):
 
 class DeviceFailure(BlamelessError):
     """The device failed, or has no room for one seat. That may pass, so a pause comes first."""
+
+    at_load = False
+    """Whether it came before the model was loaded."""
 
 
 class MemoryFailure(DeviceFailure):

@@ -3,7 +3,8 @@
 A call is `(number, name, arguments)`. A reply is `(number, kind, value)`, where `kind` is `io` (the
 model is being fetched or read), `tick` (it is loaded, and at work), `free` (it can take another
 task), `spoken` (it is free, and this task has only to be written), `result` or `error`.
-Once, after the load, `stderr` announces the pipe that is now its standard error.
+Two have no number: `say` has a line for the user, and `stderr`, before the load, announces the pipe
+that is now its standard error.
 """
 
 import fcntl
@@ -84,13 +85,11 @@ def serve(descriptor: int) -> None:
     _die_with_parent()
     parent, sending = Connection(descriptor), threading.Lock()
 
-    def on_loaded() -> None:
+    def say(line: str) -> None:
         with sending:
-            parent.send((None, "stderr", None))
-            send_stderr(parent)
-        _freeze_heap()
+            parent.send((None, "say", line))
 
-    calls, synthesiser = _calls(parent, sending), Synthesiser(on_loaded=on_loaded)
+    calls, synthesiser = _calls(parent, sending), Synthesiser(on_loaded=_freeze_heap, say=say)
     reply, name, arguments = next(calls)
     while name == "prepare":  # on the thread that will load the model
         try:
@@ -98,6 +97,9 @@ def serve(descriptor: int) -> None:
         except Exception as error:
             reply.fail(error)
         reply, name, arguments = next(calls)
+    with sending:
+        parent.send((None, "stderr", None))
+        send_stderr(parent)
     tasks = itertools.chain([(reply, name, arguments)], calls)
     in_background(lambda: _submit_all(tasks, synthesiser)).add_done_callback(lambda _: os._exit(1))
     synthesiser.serve()

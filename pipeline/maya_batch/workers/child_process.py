@@ -6,6 +6,7 @@ import signal
 import subprocess
 import threading
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future, wait
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -34,7 +35,8 @@ class ChildCall:
 class ChildProcess:
     """A child process, and the calls that it has yet to answer."""
 
-    def __init__(self, gpu: str | None) -> None:
+    def __init__(self, gpu: str | None, say: Callable[[str], None]) -> None:
+        self._say = say
         environment = {"CUDA_VISIBLE_DEVICES": gpu} if gpu else {}
         self._child, self._connection = start_python("maya_batch.workers.child", environment)
         self._numbers = itertools.count()
@@ -92,6 +94,9 @@ class ChildProcess:
     def _deliver(self, number: int, kind: str, value: Any) -> None:
         if kind == "stderr":
             self._stderr = StderrRelay(self._connection)
+            return
+        if kind == "say":
+            self._say(value)
             return
         call = self._calls[number]
         if kind in ("io", "tick"):

@@ -37,11 +37,11 @@ def share_of_memory(setup: Setup, sharing: int) -> float | None:
 
 
 def sharing_notice(setup: Setup, sharing: int) -> str:
-    """A warning for workers whose memory is not divided, as that would change their audio."""
+    """A warning for workers whose memory is not divided unasked, as their takes would change."""
     share = share_of_memory(setup, sharing)
     value = f"{share:g}" if share else f"with 1/{sharing} of the GPU's memory"
     return (
         f"{sharing} workers will share one {setup.device}, each with a batch of "
         f"{setup.batch_size:,}. One worker to a GPU is faster. If they run out of memory, give "
-        f"--memory-gb {value}."
+        f"--memory-gb {value}. Rows not yet made may then get another take."
     )

@@ -64,7 +64,6 @@ class WorkerPool:
         while True:
             if members := self._current():
                 member = min(members, key=lambda member: member.failures)
-                time.sleep(max(0.0, member.rests_until - time.monotonic()))
                 try:
                     return member.prepare(job)
                 except (ShardLostError, WorkerError) as error:

@@ -1,5 +1,6 @@
 """Runs tasks in child processes, so that a model that crashes or hangs never ends the run."""
 
+import functools
 import itertools
 import threading
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from maya_batch.engines.base import Setup, Tick
-from maya_batch.errors import MayaBatchError
+from maya_batch.errors import DeviceMemoryError, MayaBatchError
 from maya_batch.job import Job
 from maya_batch.synthesis.task import DeviceFailure, Task, TaskError, TaskResult
 from maya_batch.workers.background import in_background
@@ -22,6 +23,8 @@ from maya_batch.workers.gpus import (
 )
 from maya_batch.workers.pool import WorkerPool
 
+Say = Callable[[str], None]
+
 _MIN_LOAD_SECONDS = 60.0
 """However low `--stall-seconds` is, a model may be silent this long as it is prepared or loaded."""
 
@@ -31,11 +34,12 @@ class ProcessWorkers:
 
     can_reload = True
 
-    def __init__(self, job: Job, say: Callable[[str], None]) -> None:
+    def __init__(self, job: Job, say: Say) -> None:
         self._say = say
+        say_once = functools.cache(say)  # every load has the same remarks
         self._gpus = visible_gpus() if job.workers > 1 else []
         gpus = itertools.islice(itertools.cycle(self._gpus or [None]), job.workers)
-        self._workers = [ProcessWorker(gpu, job.stall_seconds) for gpu in gpus]
+        self._workers = [ProcessWorker(gpu, job.stall_seconds, say_once) for gpu in gpus]
         named = {f"Worker {number}": each for number, each in enumerate(self._workers, 1)}
         self._pool = WorkerPool(lambda: named, say)
         self._workers[0].process()  # its imports overlap the reading of the manifest
@@ -47,6 +51,13 @@ class ProcessWorkers:
         if not (setup.batch_invariant and (share := share_of_memory(setup, sharing))):
             self._say(sharing_notice(setup, sharing))
             return setup
+        try:
+            self._pool.prepare(replace(job, memory_gb=share, precision=setup.precision))
+        except DeviceMemoryError as error:
+            raise DeviceMemoryError(
+                f"{sharing} copies of the model do not fit on one {setup.device}. "
+                f"Pass --workers {max(len(self._gpus), 1)}."
+            ) from error
         for worker in self._workers:
             worker.memory_gb = share
         notice = (
@@ -69,10 +80,12 @@ class ProcessWorker:
     A load is allowed `load_seconds` of silence even by a task whose own limit is shorter.
     """
 
-    def __init__(self, gpu: str | None, load_seconds: float = 0.0) -> None:
+    def __init__(
+        self, gpu: str | None, load_seconds: float = 0.0, say: Say = lambda _: None
+    ) -> None:
         self.memory_gb: float | None = None
         """Its share of a GPU, in place of the job's."""
-        self._gpu = gpu
+        self._gpu, self._say = gpu, say
         self._load_seconds = max(load_seconds, _MIN_LOAD_SECONDS)
         self._process: ChildProcess | None = None
         self._sharing: list[Future[TaskResult]] = []
@@ -81,10 +94,7 @@ class ProcessWorker:
 
     def prepare(self, job: Job, tick: Tick = lambda _: None) -> Setup:
         call = self.process().call("prepare", job)
-        try:
-            self._await_call(call, job, tick)
-        except DeviceFailure as error:
-            raise WorkerError(f"Cannot open {job.model}: {error}") from error
+        self._await_call(call, job, tick)
         setup: Setup = call.outcome.result()
         return setup
 
@@ -124,7 +134,7 @@ class ProcessWorker:
         """The living process, started if there is none."""
         if self._process is None or self._process.ended:
             self.close()
-            self._process = ChildProcess(self._gpu)
+            self._process = ChildProcess(self._gpu, self._say)
         return self._process
 
     def _await_call(self, call: ChildCall, job: Job, tick: Tick) -> None:
@@ -135,7 +145,9 @@ class ProcessWorker:
             if self._process:
                 _abort(self._process, error)
             self.close()
-            if not (loaded or isinstance(error, DeviceFailure)):
+            if isinstance(error, DeviceFailure):
+                error.at_load = not loaded
+            elif not loaded:
                 raise WorkerError(f"Cannot open {job.model}: {error}") from error
             raise
 

@@ -1,7 +1,7 @@
 """Passes a worker's standard error through its parent, which keeps the end of it.
 
-A native library that aborts says why only there. The relay starts once the model is loaded, so
-that downloads still draw their bars on a terminal.
+A native library that aborts says why only there. The relay starts once the model is prepared,
+so that downloads still draw their bars on a terminal.
 """
 
 import os

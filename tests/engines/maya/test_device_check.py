@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from maya_batch.engines import maya
-from maya_batch.engines.backend import Backend
+from maya_batch.engines.backend import Backend, on_gpu
 from maya_batch.engines.base import EngineOptions, FatalFinding
 from maya_batch.engines.cloning import ecapa
 from maya_batch.engines.cloning.check import compare_encoder
@@ -36,7 +36,7 @@ def on_numpy():
 
 
 def test_a_sound_device_passes_at_8_bits():
-    assert checked("8bit") == [True] * 4
+    assert checked("8bit") == [True] * (3 + on_gpu())
 
 
 def test_a_wrong_cache_sampler_or_decoder_is_fatal(on_numpy):
@@ -66,7 +66,7 @@ def test_slightly_wrong_arithmetic_is_only_off(on_numpy):
 def test_a_speaker_encoder_that_gives_nan_or_one_vector_for_all_fails(fault, expected):
     tensors = ecapa.random_tensors(device_check._ECAPA, 0)
     tensors["fc.conv.weight"] *= fault
-    assert verdicts([compare_encoder("speaker", ecapa.Ecapa(tensors))]) == [expected]
+    assert verdicts([compare_encoder("speaker", ecapa.Ecapa(tensors), needed=True)]) == [expected]
 
 
 def test_the_real_codec_gives_a_sound_back_and_does_not_with_other_codes(monkeypatch):

@@ -9,13 +9,14 @@ import pytest
 from maya_batch.engines import DEFAULT_MODEL, backend, hub, maya, memory
 from maya_batch.engines.backend import Backend
 from maya_batch.engines.base import EngineOptions
-from maya_batch.engines.maya import this_device
+from maya_batch.engines.maya import random_weights, this_device
 from maya_batch.engines.maya.geometry import Geometry
 from maya_batch.engines.maya.sizing import size_for
 from maya_batch.engines.memory import GB
 from maya_batch.errors import DeviceMemoryError
 from maya_batch.job import Job
-from maya_batch.synthesis.models import prepare_models
+from maya_batch.synthesis import models
+from maya_batch.synthesis.models import load_engine, prepare_models
 
 GIB = 2**30
 
@@ -63,6 +64,19 @@ def test_the_advised_flags_free_nearly_half_of_what_can_be_freed(device, kernels
     assert usual.planned_bytes - lower.planned_bytes > 0.45 * (usual.planned_bytes - 6.9 * GB)
 
 
+@pytest.mark.parametrize(("on_mlx", "on_torch"), [(0, 0), (1.5, 0), (0, 3)])
+@pytest.mark.parametrize("memory_gb", [None, 10])
+def test_beside_a_recogniser_the_advised_limit_is_still_lower(
+    on_mlx, on_torch, memory_gb, monkeypatch
+):
+    monkeypatch.setattr(backend, "start", lambda: mac(24))
+    monkeypatch.setattr(models, "memory_needed", lambda _: (on_mlx * GB, on_torch * GB))
+    job = Job("", model="random:maya2", memory_gb=memory_gb)
+    usual = prepare_models(job)
+    lower = prepare_models(replace(job, memory_gb=usual.lower_memory_gb))
+    assert lower.precision == "bf16" and lower.usable_gb - 6.9 < 0.6 * (usual.usable_gb - 6.9)
+
+
 def test_at_one_seat_no_flag_is_advised():
     assert "run it again" not in memory.advice(1, sized(mac(16), batch_size=1).lower_memory_gb)
 
@@ -81,13 +95,14 @@ def test_a_gpu_on_the_hosts_memory_leaves_the_host_much_of_it():
     ("device", "options", "precision", "said"),
     [
         (mac(16), {}, "bf16", None),
-        (mac(8), {}, "8bit", "8bit, as bf16 needs 6.9 GB and the model may use 5.4 GB"),
+        (mac(8), {}, "8bit", "8bit, as bf16 needs 6.9 GB"),
         (mac(16), {"memory_gb": 6}, "8bit", "8bit, as bf16 needs"),
         (card("4060", 8), {}, "8bit", "8bit, as bf16 needs"),
         (card("4060", 8), {"precision": "bf16"}, "bf16", None),  # a corpus begun in it goes on
         (card("Tesla T4", 15, 75), {}, "fp32", "Tesla T4 has no bf16 hardware"),
         (card("Tesla T4", 15, 75), {"precision": "bf16"}, "bf16", None),
         (card("2080 Ti", 11, 75), {}, "bf16", "bf16, as fp32 needs"),
+        (card("2060", 6, 75), {}, "8bit", "8bit, as bf16 needs"),
         (card("A10", 24, 86), {}, "bf16", None),
     ],
 )
@@ -121,7 +136,7 @@ def test_too_small_a_device_is_given_only_flags_that_fit(device, options, fixes)
 
 
 def test_a_recogniser_that_crowds_the_model_out_is_named():
-    with pytest.raises(DeviceMemoryError, match=r"Leave out --asr, which takes 1\.6 GB"):
+    with pytest.raises(DeviceMemoryError, match=r"Leave out --asr .* takes 1\.6 GB"):
         sized(mac(8), spare_gb=1.6)
 
 
@@ -169,11 +184,14 @@ def test_nor_the_precision():
         sized(H100, 6)
 
 
-def test_a_run_asks_the_card_what_is_free(monkeypatch):
+def test_only_a_load_asks_the_card_what_is_free(monkeypatch):
     monkeypatch.setattr(backend, "start", lambda: H100)
     monkeypatch.setattr(this_device, "kernels_work", lambda *_: True)
     monkeypatch.setattr("mlx.core.device_info", lambda: {"free_memory": 12 * GB})
-    setup = prepare_models(Job("", model="random:maya2"))
+    monkeypatch.setattr(random_weights, "random_engine", lambda *arguments: arguments[-1])
+    job = Job("", model="random:maya2")
+    assert prepare_models(job).batch_size == 2048  # on Dask, the last run's model is still there
+    setup = load_engine(job)
     assert setup.batch_size < 256 and setup.usable_gb == 10.5
 
 

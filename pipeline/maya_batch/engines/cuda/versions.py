@@ -17,9 +17,13 @@ _DEFAULT_TOOLKIT = "/usr/local/cuda"
 
 def install_problem() -> str | None:
     """One line on what is wrong with the CUDA wheels beside MLX's and how to mend it, or None."""
+    return mixed_versions() or missing_headers()
+
+
+def mixed_versions() -> str | None:
+    """`install_problem`, for wheels of another CUDA version. They may do no harm."""
     installed = _installed()
-    major = next((major for major in (13, 12) if f"mlx-cuda-{major}" in installed), None)
-    if major is None:
+    if (major := _major_of_mlx(installed)) is None:
         return None
     majors = {name: cuda_major(name, wheel.version) for name, wheel in installed.items()}
     if foreign := {name: other for name, other in majors.items() if other not in (None, major)}:
@@ -28,6 +32,14 @@ def install_problem() -> str | None:
             f"MLX is built on CUDA {major}, but wheels of CUDA {others} are installed too. "
             f"In the maya-batch folder, run: {_unmix_command(major, set(foreign), installed)}"
         )
+    return None
+
+
+def missing_headers() -> str | None:
+    """`install_problem`, for the headers without which MLX fails at its first new kernel."""
+    installed = _installed()
+    if (major := _major_of_mlx(installed)) is None:
+        return None
     headers = HEADER_WHEELS[major]
     if headers.partition("==")[0] not in installed and not _has_toolkit_headers():
         return (
@@ -53,6 +65,10 @@ def cuda_major(name: str, version: str) -> int | None:
     if name in ("cuda-bindings", "cuda-toolkit"):
         return int(version.partition(".")[0])
     return 13 if _CUDA_13_NAME.fullmatch(name) else None
+
+
+def _major_of_mlx(installed: dict[str, Distribution]) -> int | None:
+    return next((major for major in (13, 12) if f"mlx-cuda-{major}" in installed), None)
 
 
 def _installed() -> dict[str, Distribution]:

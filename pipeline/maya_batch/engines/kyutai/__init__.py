@@ -53,6 +53,9 @@ def load(options: EngineOptions) -> Engine:
     setup, checkpoint, fit = _prepare(options)
     from maya_batch.engines.kyutai.engine import KyutaiEngine
 
+    if (free := memory.free_bytes(backend.start())) is not None:
+        needs = partial(_bytes_for, 1, checkpoint.config)
+        check_free(fit.precision, needs, free - options.spare_gb * memory.GB)
     memory.limit(fit.total_bytes, _WORKING_BYTES // 4)
     with memory.explaining_out_of_memory(setup.batch_size):
         return KyutaiEngine(setup, checkpoint)
@@ -73,11 +76,7 @@ def _fit(options: EngineOptions) -> Fit:
             "Kyutai TTS needs sentencepiece. In the maya-batch folder, run: pip install '.[kyutai]'"
         )
     device = backend.start()
-    needs = partial(_bytes_for, 1, fetch_config(options.model)[0])
-    fit = fit_precision(options, device, needs)
-    if (free := memory.free_bytes(device)) is not None:
-        check_free(fit.precision, needs, free - options.spare_gb * memory.GB)
-    return fit
+    return fit_precision(options, device, partial(_bytes_for, 1, fetch_config(options.model)[0]))
 
 
 def _prepare(options: EngineOptions) -> tuple[Setup, Checkpoint, Fit]:

@@ -28,7 +28,7 @@ from maya_batch.engines.maya.voices import (
     published_speakers,
     read_speakers,
 )
-from maya_batch.engines.memory import GB
+from maya_batch.engines.memory import GB, release_unused
 from maya_batch.engines.mimi.layout import MimiConfig, read_config
 from maya_batch.engines.precision import PRECISIONS
 from maya_batch.engines.tensors import read_json
@@ -58,12 +58,12 @@ def describe(model: str) -> ModelInfo:
 
 def prepare(options: EngineOptions) -> Setup:
     """Fetch the release and its codec, and size the batch for this device."""
-    return _prepare(options)[0]
+    return _prepare(options, loading=False)[0]
 
 
 def load(options: EngineOptions) -> MayaEngine:
     """Load the release and its codec onto the device."""
-    setup, found, sizing = _prepare(options)
+    setup, found, sizing = _prepare(options, loading=True)
     from maya_batch.engines.maya.loading import load_release
 
     return load_release(found, options, sizing, setup)
@@ -79,14 +79,12 @@ def check_fit(options: EngineOptions) -> tuple[str, ...]:
     backend.start()
     if not release.has_published_sizes(options.model):
         return ()
-    return size_here(Geometry(), MimiConfig(), options).notices
+    return size_here(Geometry(), MimiConfig(), options, loading=False).notices
 
 
 def needs_proof(model: str) -> bool:
-    """Whether `model` is the published release, or a copy with its voices and its sample."""
-    if release.is_official(model):
-        return True
-    return _has_proof_voices(model) and release.sample(model).is_file()
+    """Whether `model` has the published release's voices, as it and its copies do."""
+    return {voice.name for voice in describe(model).voices} >= _PROOF_VOICES
 
 
 def device_test(options: EngineOptions) -> Iterator[Finding]:
@@ -98,21 +96,20 @@ def device_test(options: EngineOptions) -> Iterator[Finding]:
 
 
 def self_test(options: EngineOptions) -> Iterator[Finding]:
-    """Check the codec and the speaker encoder, then the engine against the published figures."""
-    setup, found, sizing = _prepare(replace(options, batch_size=1, components=()))
+    """Check the engine against the published figures, then the codec and the speaker encoder."""
+    setup, found, sizing = _prepare(replace(options, batch_size=1, components=()), loading=True)
     from maya_batch.engines.cloning.check import check_speaker_encoder
-    from maya_batch.engines.maya import proof
     from maya_batch.engines.maya.loading import codec_ops, load_release
+    from maya_batch.engines.maya.proof import check_release
     from maya_batch.engines.mimi.check import check_codec
 
-    yield check_speaker_encoder(options.speaker_encoder, cloning.COMPONENT in options.components)
-    yield from check_codec(mimi.fetch_codec(options.codec), *codec_ops(sizing))
-    if not _has_proof_voices(options.model):
+    if needs_proof(options.model):
+        yield from check_release(load_release(found, options, sizing, setup), options.model)
+        release_unused()
+    else:
         yield Finding("proof", f"not run: it needs the voices of {DEFAULT_MODEL}")
-        return
-    engine = load_release(found, options, sizing, setup)
-    yield from proof.check_prompts(engine)
-    yield from proof.check_sample(engine, options.model)
+    yield from check_codec(mimi.fetch_codec(options.codec), *codec_ops(sizing))
+    yield check_speaker_encoder(options.speaker_encoder, cloning.COMPONENT in options.components)
 
 
 def model_info(
@@ -155,15 +152,12 @@ def setup_for(sizing: Sizing, revisions: dict[str, str]) -> Setup:
     )
 
 
-def _has_proof_voices(model: str) -> bool:
-    return {voice.name for voice in describe(model).voices} >= _PROOF_VOICES
-
-
-def _prepare(options: EngineOptions) -> tuple[Setup, release.Release, Sizing]:
+def _prepare(options: EngineOptions, loading: bool) -> tuple[Setup, release.Release, Sizing]:
     check_fit(options)
     found = release.open_release(options.model)
     codec = mimi.fetch_codec(options.codec)
-    sizing = size_here(found.geometry, read_config(codec.folder / mimi.CONFIG_FILE), options)
+    codec_config = read_config(codec.folder / mimi.CONFIG_FILE)
+    sizing = size_here(found.geometry, codec_config, options, loading=loading)
     revisions = {"model": found.revision, "codec": mimi.codec_revision(codec)}
     # The engine opens the encoder only at the first clone, which may be hours later.
     if options.speaker_encoder or cloning.COMPONENT in options.components:

@@ -54,7 +54,7 @@ def check_device(options: EngineOptions, setup_for: Callable[[Sizing], Setup]) -
     """Have a tiny Maya speak as a run would, then score its codes and its audio on a CPU."""
     geometry = _ON_GPU if on_gpu() else _ON_CPU
     options = EngineOptions(options.model, precision=options.precision, batch_size=_SEATS)
-    sizing = size_here(geometry, _CODEC, options)
+    sizing = size_here(geometry, _CODEC, options, loading=True)
     with mx.stream(mx.cpu):
         mx.eval(tensors := noise_tensors(geometry))
     codec = Mimi.random(0, *codec_ops(sizing), _CODEC)
@@ -67,10 +67,11 @@ def check_device(options: EngineOptions, setup_for: Callable[[Sizing], Setup]) -
     ]
     made = list(engine.speak(deque(pieces), lambda _: None))
     yield _check_codes(engine, made, tensors, sizing)
-    yield _check_draws(engine.generator.model.ops)
+    if on_gpu() or sizing.numpy_ops:  # or else it is the reference
+        yield _check_draws(engine.generator.model.ops)
     codes, audio = [s.codes for s in made if s.codes is not None], [s.audio for s in made]
     yield compare_decoder(_SUBJECT, codes, audio, lambda: Mimi.random(0, config=_CODEC))
-    yield compare_encoder(_SUBJECT, ecapa.Ecapa(ecapa.random_tensors(_ECAPA, 0)))
+    yield compare_encoder(_SUBJECT, ecapa.Ecapa(ecapa.random_tensors(_ECAPA, 0)), needed=False)
 
 
 def _check_codes(

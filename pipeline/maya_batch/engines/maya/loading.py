@@ -94,7 +94,9 @@ def assemble(
     if on_cpu and sizing.backend.blas is None:
         hint = f"Maya runs many times faster on this CPU with OpenBLAS: {backend.OPENBLAS_HINT}"
         print(hint, file=sys.stderr)
-    memory.limit(sizing.total_bytes, sizing.working_bytes)
+    # With the kernels the plan is exact, and what it leaves is open to a recogniser on torch.
+    most = sizing.planned_bytes if sizing.kernels else sizing.total_bytes
+    memory.limit(most, sizing.working_bytes)
     weights, ops, make_cache = (_on_kernels if sizing.kernels else _on_mlx)(
         tensors, geometry, sizing
     )

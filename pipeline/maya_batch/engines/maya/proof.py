@@ -18,7 +18,7 @@ from maya_batch.engines.maya.geometry import CODES
 from maya_batch.engines.maya.model import MayaModel
 from maya_batch.engines.maya.prompt import Prompt
 from maya_batch.engines.maya.respelling import respell
-from maya_batch.errors import ModelError
+from maya_batch.errors import InputError, ModelError
 from maya_batch.text.normalise import normalise
 
 PROMPT_POSITIONS = (
@@ -38,7 +38,13 @@ Score = Callable[[mx.array, mx.array], mx.array]
 """(logits [frames, classes], those of the given codes [frames]) -> a figure for each frame"""
 
 
-def check_prompts(engine: MayaEngine) -> Iterator[Finding]:
+def check_release(engine: MayaEngine, model: str) -> Iterator[Finding]:
+    """Compare the engine with the figures of the published release."""
+    yield from _check_prompts(engine)
+    yield from _check_sample(engine, model)
+
+
+def _check_prompts(engine: MayaEngine) -> Iterator[Finding]:
     """Check the tokenizer and the prompt layouts, by the length of three prompts."""
     for name, lang, text, expected in PROMPT_POSITIONS:
         found = engine.prompter.build(engine.speaker_for(Voice(name)), text, lang).positions
@@ -46,19 +52,16 @@ def check_prompts(engine: MayaEngine) -> Iterator[Finding]:
         yield Finding("proof", detail, found == expected)
 
 
-def check_sample(engine: MayaEngine, model: str) -> Iterator[Finding]:
+def _check_sample(engine: MayaEngine, model: str) -> Iterator[Finding]:
     """Check the codec's encoder and the whole model, which must find its own sample likely."""
     try:
         sample = release.sample(model)
-    except ModelError as error:  # a run goes on, as it needs only the weights
-        yield IncompleteFinding("proof", f"sample: {str(error).splitlines()[0]}", False)
-        return
-    if not sample.is_file():
-        advice = f"{sample} is missing. Copy it from {DEFAULT_MODEL}."
+        clip = Reference(str(sample), hashlib.sha256(sample.read_bytes()).hexdigest(), "-", "hi")
+        codes = engine.speaker_for(Voice("sample", mode="icl", reference=clip)).clips[0].codes
+    except (InputError, ModelError, OSError):
+        advice = f"{release.SAMPLE} is missing or cannot be read. Copy it from {DEFAULT_MODEL}."
         yield IncompleteFinding("proof", advice, False)
         return
-    clip = Reference(str(sample), hashlib.sha256(sample.read_bytes()).hexdigest(), "-", "hi")
-    codes = engine.speaker_for(Voice("sample", mode="icl", reference=clip)).clips[0].codes
     speaker = engine.speaker_for(Voice("Ritvik"))
     prompt = engine.prompter.build(speaker, respell(normalise(SAMPLE_TEXT, "hi"), "hi"), "hi")
     nll = negative_log_likelihood(engine.generator.model, prompt, codes)

@@ -34,18 +34,18 @@ def describe(model: str) -> ModelInfo:
 
 def prepare(options: EngineOptions) -> Setup:
     """Size the batch for this device."""
-    return maya.setup_for(_sizing(options), _REVISIONS)
+    return maya.setup_for(_sizing(options, loading=False), _REVISIONS)
 
 
 def load(options: EngineOptions) -> Engine:
     """Make the weights on the device."""
-    sizing = _sizing(options)
+    sizing = _sizing(options, loading=True)
     setup = maya.setup_for(sizing, _REVISIONS)
     from maya_batch.engines.maya.random_weights import random_engine
 
     return random_engine(GEOMETRIES[options.model], options, sizing, setup)
 
 
-def _sizing(options: EngineOptions) -> Sizing:
+def _sizing(options: EngineOptions, loading: bool) -> Sizing:
     describe(options.model)
-    return size_here(GEOMETRIES[options.model], MimiConfig(), options)
+    return size_here(GEOMETRIES[options.model], MimiConfig(), options, loading=loading)

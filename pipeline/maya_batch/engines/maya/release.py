@@ -12,7 +12,7 @@ from maya_batch.errors import ModelError
 
 PINNED_REVISION = "1403b841a6af0f920781319e851d4d6bdeb596c6"
 TOKENIZER = "backbone/tokenizer.json"
-_SAMPLE = "samples/hi_ritvik.wav"
+SAMPLE = "samples/hi_ritvik.wav"
 _CONFIG = "maya3_config.json"
 _BACKBONE_CONFIG = "backbone/config.json"
 _FOREIGN_CONFIG = "config.json"
@@ -90,7 +90,7 @@ def small_files(model: str) -> Path:
 
 def has_published_sizes(model: str) -> bool:
     """Whether `model` has release 1.0's backbone, as its fine-tunes do. Fetches no weights."""
-    if is_official(model):
+    if model == DEFAULT_MODEL:
         return True
     config, g = read_json(small_files(model) / _BACKBONE_CONFIG), Geometry()
     sizes = {"hidden_size": g.hidden, "num_hidden_layers": g.layers, "intermediate_size": g.ffn}
@@ -99,12 +99,10 @@ def has_published_sizes(model: str) -> bool:
 
 def sample(model: str) -> Path:
     """Where the release's own recording is, fetched if need be. A copy may lack it."""
-    return fetch(model, (_SAMPLE,)).folder / _SAMPLE
-
-
-def is_official(model: str) -> bool:
-    """Whether `model` names the published release on the hub, at its pinned revision."""
-    return model in (DEFAULT_MODEL, f"{DEFAULT_MODEL}@{PINNED_REVISION}")
+    files = fetch(model)
+    if files.commit:  # asking for a branch would move the cache on to its newest weights
+        hub.fetch(model.partition("@")[0], [SAMPLE], revision=files.commit)
+    return files.folder / SAMPLE
 
 
 def _check_is_release(model: str, folder: Path) -> None:

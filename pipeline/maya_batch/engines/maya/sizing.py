@@ -129,7 +129,7 @@ def size_for(
             f"The GPU's free memory holds a batch of {sizing.seats:,}, not {usual.seats:,}. "
             "That changes no audio.",
         )
-    lower = min((least + sizing.planned_bytes) / 2, left) + options.spare_gb * memory.GB
+    lower = min((least + sizing.planned_bytes) / 2, left)
     return replace(
         sizing,
         total_bytes=min(sizing.total_bytes, left),

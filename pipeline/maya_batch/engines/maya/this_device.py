@@ -10,8 +10,15 @@ from maya_batch.engines.maya.sizing import Sizing, size_for
 from maya_batch.engines.mimi.layout import MimiConfig
 
 
-def size_here(geometry: Geometry, codec: MimiConfig, options: EngineOptions) -> Sizing:
-    """`size_for`, with this device's answers."""
+def size_here(
+    geometry: Geometry, codec: MimiConfig, options: EngineOptions, *, loading: bool
+) -> Sizing:
+    """`size_for`, with this device's answers.
+
+    Only a load asks what is free. Until then, an earlier run's model may still be on the device.
+    """
     device = backend.start()
-    works, free = partial(kernels_work, geometry, codec), partial(memory.free_bytes, device)
-    return size_for(geometry, options, device, works, free)
+    works = partial(kernels_work, geometry, codec)
+    return size_for(
+        geometry, options, device, works, lambda: memory.free_bytes(device) if loading else None
+    )

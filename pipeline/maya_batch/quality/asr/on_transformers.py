@@ -108,7 +108,8 @@ def _parts(choice: AsrChoice, trust_remote_code: bool) -> tuple[Any, Any, Any]:
     if not is_installed():
         raise ModelError(
             f"The recogniser {choice.name} needs the extra asr. "
-            "In the maya-batch folder, run: pip install '.[asr]'"
+            "In the maya-batch folder, run: pip install '.[asr]'. On NVIDIA, name the backend too, "
+            "as in '.[cuda13,asr]'. For cuda12, see docs/install.md."
         )
     try:
         return _read_parts(choice, trust_remote_code)
