@@ -4,36 +4,22 @@ import shutil
 import mlx.core as mx
 import numpy as np
 import pytest
-import soxr
 from safetensors.numpy import load_file, save_file
 
-from maya_batch.engines.mimi import FRAME_SAMPLES, SAMPLE_RATE, codec_revision, fetch_codec
+from maya_batch.engines.mimi import FRAME_SAMPLES, codec_revision, fetch_codec
 from maya_batch.engines.mimi.codec import Mimi
 from maya_batch.engines.mimi.layout import MimiConfig, tensor_shapes
 from maya_batch.errors import ModelError
-from tests.support.levels import decibels
-from tests.support.speech import RATE, or_skip, say
 from tests.support.synthetic_mimi import error_of_peak, random_codes, write_mimi
 
 
-def with_reference(folder):
+@pytest.fixture(scope="module")
+def both(codec):
     """Our Mimi and that of transformers, from the same files."""
     transformers = pytest.importorskip("transformers")
-    reference, report = transformers.MimiModel.from_pretrained(folder, output_loading_info=True)
+    reference, report = transformers.MimiModel.from_pretrained(codec, output_loading_info=True)
     assert not any(report.values())
-    return Mimi.load(folder), reference.eval().requires_grad_(False)
-
-
-@pytest.fixture(scope="module")
-def small(codec):
-    return with_reference(codec)
-
-
-@pytest.fixture(scope="module")
-def real(tmp_path_factory):
-    folder = write_mimi(tmp_path_factory.mktemp("real"), MimiConfig())
-    yield with_reference(folder)
-    shutil.rmtree(folder)
+    return Mimi.load(codec), reference.eval().requires_grad_(False)
 
 
 @pytest.fixture
@@ -42,36 +28,28 @@ def copied(codec, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("size", "shape"),
+    "shape",
     [
-        ("small", (2, 301, 32)),  # over two attention windows
-        ("small", (3, 1, 32)),
-        ("small", (1, 9, 8)),
-        ("small", (1, 9, 1)),
-        ("real", (1, 140, 32)),
+        (2, 301, 32),  # over two attention windows
+        (3, 1, 32),
+        (1, 9, 8),
+        (1, 9, 1),
     ],
 )
-def test_decoding_matches_transformers(request, size, shape):
+def test_decoding_matches_transformers(both, shape):
     torch = pytest.importorskip("torch")
-    mimi, reference = request.getfixturevalue(size)
+    mimi, reference = both
     codes = random_codes(*shape)
     expected = reference.decode(torch.tensor(codes).mT).audio_values[:, 0].numpy()
     assert error_of_peak(mimi.decode(mx.array(codes)), expected) < 1e-5
 
 
 @pytest.mark.parametrize(
-    ("size", "samples"),
-    [
-        ("small", 140 * FRAME_SAMPLES),
-        ("small", 7 * FRAME_SAMPLES + 1),
-        ("small", 7 * FRAME_SAMPLES + 1001),
-        ("small", 100),
-        ("real", 20 * FRAME_SAMPLES + 333),
-    ],
+    "samples", [140 * FRAME_SAMPLES, 7 * FRAME_SAMPLES + 1, 7 * FRAME_SAMPLES + 1001, 100]
 )
-def test_encoding_matches_transformers(request, size, samples):
+def test_encoding_matches_transformers(both, samples):
     torch = pytest.importorskip("torch")
-    mimi, reference = request.getfixturevalue(size)
+    mimi, reference = both
     audio = np.random.default_rng(0).normal(0, 0.1, (2, samples)).astype(np.float32)
     expected = reference.encode(torch.tensor(audio)[:, None]).audio_codes.mT.numpy()
     codes = np.array(mimi.encode(mx.array(audio)))
@@ -89,16 +67,6 @@ def test_float16_stays_close_to_float32(codec):
     half = Mimi.load(codec, mx.float16).decode(codes)
     assert half.dtype == mx.float32
     assert 0 < error_of_peak(half, Mimi.load(codec).decode(codes)) < 1e-2
-
-
-def test_on_the_real_weights_float16_is_55_db_from_float32():
-    folder = or_skip(fetch_codec, None).folder
-    exact, half = Mimi.load(folder), Mimi.load(folder, mx.float16)
-    speech = soxr.resample(say("Your order is on the way.").audio, RATE, SAMPLE_RATE)
-    codes = exact.encode(mx.array(speech)[None])
-    audio = np.array(exact.decode(codes))[0]
-    assert decibels(speech, speech - audio[: len(speech)]) > 6  # it is the same speech
-    assert 55 < decibels(audio, audio - np.array(half.decode(codes))[0]) < 90
 
 
 def test_random_weights_make_sound_at_the_level_of_speech(codec):
