@@ -7,9 +7,12 @@ import signal
 
 from tests.support.runs import invoke
 
+_COMMANDS = ("running", "review", "exporting.pipeline", "corpus.merge")
+_LAZY_IMPORTS = ("pandas", "pyarrow.compute", "pyarrow.pandas_compat")  # pyarrow's, at first use
+
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(
-    [f"maya_batch.{name}" for name in ("running", "review", "exporting.pipeline", "corpus.merge")]
+    [__name__, *(f"maya_batch.{name}" for name in _COMMANDS), *_LAZY_IMPORTS]
 )
 
 
