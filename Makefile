@@ -45,7 +45,7 @@ $(VENV)/.demo: pyproject.toml | $(BIN)/pip
 
 $(VENV)/.test: pyproject.toml | $(BIN)/pip
 	$(INSTALL) -e '.[$(BACKEND),piper,dask,kyutai,test]'
-	@touch $@
+	@touch $@ $(VENV)/.demo
 
 $(VENV)/.references: $(VENV)/.test Makefile
 	$(INSTALL) $(TORCH) -e '.[asr,mlx-audio,test-torch]'
