@@ -48,7 +48,7 @@ $(VENV)/.test: pyproject.toml | $(BIN)/pip
 	@touch $@ $(VENV)/.demo
 
 $(VENV)/.references: $(VENV)/.test Makefile
-	$(INSTALL) $(TORCH) -e '.[asr,mlx-audio,test-torch]'
+	$(INSTALL) $(TORCH) -e '.[$(BACKEND),asr,mlx-audio,test-torch]'
 	$(INSTALL) --no-deps $(REFERENCES)
 	@touch $@
 
