@@ -110,6 +110,8 @@ def _model(options: EngineOptions, download: bool) -> Iterator[Finding]:
             yield Finding("revision", f"{name} {revision}")
         yield Finding("defaults", f"{setup.precision}, batch size {setup.batch_size:,}")
         yield from (Finding("defaults", notice) for notice in setup.notices)
+        if hasattr(models, "device_test"):  # its small model would fit at any precision
+            options = replace(options, precision=setup.precision)
     else:
         yield Finding("model", f"{model} is not downloaded. --download fetches and checks it.")
         if hasattr(models, "check_fit"):

@@ -36,7 +36,7 @@ class CircuitBreakerError(MayaBatchError):
 
 
 class CheckError(MayaBatchError):
-    """`verify` or `doctor` found faults. `problems` has a line for each, as does a traceback."""
+    """`verify`, `doctor` or a proof found faults. `problems` lists them, as does a traceback."""
 
     def __init__(self, message: str, problems: Iterable[str] = ()) -> None:
         super().__init__(message)

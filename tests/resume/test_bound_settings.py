@@ -55,6 +55,7 @@ ALLOWED = {
     "batch_size": 2,
     "memory_gb": 3,
     "prefix_cache": False,
+    "proof": False,
     "workers": 2,
     "part": "1/1",
     "dask": "tcp://127.0.0.1:1",  # `make` runs the job in this process whatever is given
