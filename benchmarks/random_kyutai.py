@@ -9,13 +9,13 @@ tokenizer is sized so that the benchmark's rows then last about as long as speec
 
 import argparse
 import json
-import math
-from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from ml_dtypes import bfloat16
 from numpy.typing import NDArray
+from safetensors.numpy import save_file
 
 from maya_batch.engines.kyutai.config import CONDITIONERS, read_config
 from maya_batch.engines.kyutai.voices import VOICES
@@ -64,7 +64,8 @@ def write(folder: Path, settings: dict[str, Any], codec: MimiConfig) -> None:
     (folder / "config.json").write_text(json.dumps(settings))
     config = read_config(folder / "config.json")
     weights, mimi, tokenizer = (folder / name for name in config.file_names)
-    _write_weights(weights, config.shapes())
+    rng = np.random.default_rng(0)
+    save_file({name: _tensor(name, shape, rng) for name, shape in config.shapes().items()}, weights)
     synthetic_mimi.write_moshi_mimi(mimi, codec)
     numbers = [normalise(str(number), "en") for number in range(100)]
     synthetic_kyutai.write_tokenizer(tokenizer, numbers, _TOKENS)
@@ -73,34 +74,15 @@ def write(folder: Path, settings: dict[str, Any], codec: MimiConfig) -> None:
         synthetic_kyutai.write_voice(path, seed, width=config.voice_width)
 
 
-def _write_weights(path: Path, shapes: dict[str, Shape]) -> None:
-    """Write safetensors in bf16, a tensor at a time."""
-    ends = accumulate(2 * math.prod(shape) for shape in shapes.values())
-    entries = {
-        name: {"dtype": "BF16", "shape": shape, "data_offsets": [end - 2 * math.prod(shape), end]}
-        for (name, shape), end in zip(shapes.items(), ends, strict=True)
-    }
-    header, rng = json.dumps(entries).encode(), np.random.default_rng(0)
-    header += b" " * (-len(header) % 8)
-    with path.open("wb") as file:
-        file.write(len(header).to_bytes(8, "little") + header)
-        for name, shape in shapes.items():
-            file.write(_tensor(name, shape, rng).data)
-
-
-def _tensor(name: str, shape: Shape, rng: np.random.Generator) -> NDArray[np.uint16]:
+def _tensor(name: str, shape: Shape, rng: np.random.Generator) -> NDArray[Any]:
     if name.endswith(("alpha", "norm_cross.weight")):
-        return np.resize(_bf16([1.0]), shape)
+        return np.ones(shape, bfloat16)
     reach = (3 / shape[-1]) ** 0.5  # a product keeps its input's variance
-    tensor = np.resize(_bf16(rng.uniform(-reach, reach, _MAX_DRAWS)), shape)
+    tensor = np.resize(rng.uniform(-reach, reach, _MAX_DRAWS).astype(bfloat16), shape)
     if name in _ASKING:
         index, value = _ASKING[name]
-        tensor[index] = _bf16([value])[0]
+        tensor[index] = value
     return tensor
-
-
-def _bf16(values: Any) -> NDArray[np.uint16]:
-    return (np.asarray(values, np.float32).view(np.uint32) >> 16).astype(np.uint16)
 
 
 if __name__ == "__main__":
