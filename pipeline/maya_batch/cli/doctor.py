@@ -12,8 +12,9 @@ from maya_batch.corpus.paths import public_name, without_folders
 from maya_batch.doctor import doctor
 from maya_batch.engines.base import Finding
 from maya_batch.errors import CheckError
+from maya_batch.settings.table import LATE_REVISION, REVISION, keys_with
 
-_WEIGHTS = ("model", "codec", "speaker_encoder")
+_WEIGHTS = keys_with(REVISION, LATE_REVISION)
 _VERDICTS = {True: "pass: ", False: "FAIL: ", None: ""}
 
 
@@ -47,7 +48,10 @@ def _report(findings: list[Finding], flags: dict[str, Any], passed: bool) -> str
 
 
 def _public(detail: str, named: list[str]) -> str:
-    """The folders that are known go first, as a pattern cannot tell where one with spaces ends."""
+    """`detail` without folders.
+
+    Those that are known go first, as a pattern cannot tell where a name with spaces ends.
+    """
     for name in named:
         detail = detail.replace(name, public_name(name))
         if os.path.lexists(folder := os.path.expanduser(name)):  # noqa: PTH111 (never raises)

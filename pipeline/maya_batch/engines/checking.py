@@ -1,4 +1,4 @@
-"""What `doctor`'s checks of the networks share: a sound to try them on, and the verdict."""
+"""What `doctor`'s checks of the networks share: a test sound, and the grading of a result."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +10,7 @@ _FORMANT_WIDTH = 90
 _VOWEL_SECONDS = 0.27
 
 
-def verdict(subject: str, detail: str, *, passed: object, usable: object) -> Finding:
+def graded_finding(subject: str, detail: str, *, passed: object, usable: object) -> Finding:
     """A check's finding. A failure is fatal unless the result is still `usable`."""
     return (Finding if passed or usable else FatalFinding)(subject, detail, bool(passed))
 

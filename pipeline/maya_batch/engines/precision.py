@@ -32,7 +32,7 @@ def fit_precision(options: EngineOptions, backend: Backend, needs: Needs) -> Fit
     usable = usable_bytes(backend, options.memory_gb, options.spare_gb)
     lacks_bf16 = (backend.capability or _FIRST_WITH_BF16) < _FIRST_WITH_BF16
     fastest = "fp32" if backend.kind == "cpu" or lacks_bf16 else "bf16"
-    tried = (options.precision,) if options.precision else _from(fastest)
+    tried = (options.precision,) if options.precision else _at_most(fastest)
     precision = next((each for each in tried if needs(each) <= usable), tried[-1])
     # Rather than refuse, take the room that is kept for a display.
     if needs(precision) > usable_bytes(backend, options.memory_gb or math.inf, options.spare_gb):
@@ -56,7 +56,12 @@ def check_free(precision: str, needs: Needs, free_bytes: float) -> None:
     raise DeviceTooSmallError(
         f"This model needs {gigabytes(needs(precision)):g} GB in {precision}, and other programs "
         f"leave it {max(free_bytes, 0) / GB:.1f} GB of the GPU. "
-        + _sentence(["close them (`nvidia-smi` lists them)", _lower(precision, needs, free_bytes)])
+        + _as_sentence(
+            [
+                "close them (`nvidia-smi` lists them)",
+                _precision_advice(precision, needs, free_bytes),
+            ]
+        )
     )
 
 
@@ -65,7 +70,7 @@ def value_bytes(precision: str) -> int:
     return 4 if precision == "fp32" else 2
 
 
-def _from(precision: str) -> tuple[str, ...]:
+def _at_most(precision: str) -> tuple[str, ...]:
     return _LARGEST_FIRST[_LARGEST_FIRST.index(precision) :]
 
 
@@ -77,25 +82,25 @@ def _too_small(
     usable = usable_bytes(backend, limit, spare)
     fixes = [
         need <= usable_bytes(backend, math.inf, spare) and f"pass --memory-gb {gigabytes(need):g}",
-        _lower(precision, needs, usable),
+        _precision_advice(precision, needs, usable),
         need <= usable_bytes(backend, limit)
         and f"leave out --asr (for a new corpus), which takes {spare:.1f} GB",
     ]
     return DeviceTooSmallError(
         f"This model needs {gigabytes(need):g} GB in {precision}, and may use {usable / GB:.1f} GB "
-        "here. " + _sentence(fixes if any(fixes) else ["use a larger device", "a Piper voice"])
+        "here. " + _as_sentence(fixes if any(fixes) else ["use a larger device", "a Piper voice"])
     )
 
 
-def _lower(precision: str, needs: Needs, room: float) -> str | None:
+def _precision_advice(precision: str, needs: Needs, room: float) -> str | None:
     fixes = (
         f"pass --precision {each} (for a new corpus)"
-        for each in _from(precision)
+        for each in _at_most(precision)
         if needs(each) <= room
     )
     return next(fixes, None)
 
 
-def _sentence(fixes: Sequence[object]) -> str:
+def _as_sentence(fixes: Sequence[object]) -> str:
     joined = ", or ".join(fix for fix in fixes if isinstance(fix, str))
     return f"{joined[0].upper()}{joined[1:]}."

@@ -152,7 +152,7 @@ class Coordinator:
         return self._opened.setup.batch_invariant and shard.index not in self._to_run_alone
 
     def _start(self, worker: Worker, shard: PendingShard, recovery: Recovery) -> _Started | None:
-        """None if the shard has failed already, and is queued again."""
+        """Give `shard` to the worker. None if it fails at once, and is queued again."""
 
         def tick(seconds: float) -> None:
             if self._queue.stopped.is_set():

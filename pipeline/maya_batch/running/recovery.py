@@ -7,8 +7,7 @@ from dataclasses import replace
 
 from maya_batch.engines import memory
 from maya_batch.engines.base import Setup, Tick
-from maya_batch.errors import MayaBatchError
-from maya_batch.synthesis.failures import memory_error
+from maya_batch.errors import DeviceMemoryError, MayaBatchError
 from maya_batch.synthesis.task import BlamelessError, DeviceFailure, MemoryFailure, Task
 from maya_batch.workers.base import POLL_SECONDS, WorkerError
 
@@ -50,7 +49,8 @@ class Recovery:
             if self._batch_size not in (None, task.job.batch_size):
                 return True  # for another task of the same batch
             was = error.batch_size or task.job.batch_size or self._setup.batch_size
-            if (was := min(was, self._batch_size or was)) == 1:
+            was = min(was, self._batch_size or was)  # an engine may ignore the size it is given
+            if was == 1:
                 return False
             if self._batch_size:  # so that a passing shortage does not halve it down to nothing
                 self.pause(error, failures=1)
@@ -82,4 +82,4 @@ class Recovery:
         advice = memory.advice(seats, self._setup.lower_memory_gb if seats > 1 else None)
         if seats > 1 and not self._setup.batch_invariant:
             advice += " Rows not yet made may then get another take."
-        return memory_error(str(error), advice)
+        return DeviceMemoryError(f"{error.final} {advice}")

@@ -21,7 +21,6 @@ _DEVICE_ADVICE = (
     "`maya-batch doctor`. On NVIDIA, `nvidia-smi -q` shows a card's errors. On a Mac, turn the "
     "display off (`pmset displaysleepnow`), as macOS ends GPU work that holds it up."
 )
-_MEMORY_ADVICE = "Close other programs that use the device, and set --memory-gb to what is free."
 
 
 @contextmanager
@@ -50,11 +49,6 @@ def hardware_failure(error: Exception) -> DeviceFailure | None:
     if (cause := error.__cause__) and isinstance(error, ModelError) and _is_memory_error(cause):
         return _memory_failure(format_error(cause))  # a recogniser's
     return _as_device_failure(error)
-
-
-def memory_error(detail: str, advice: str) -> DeviceMemoryError:
-    """The error that stops a run whose memory keeps running out."""
-    return DeviceMemoryError(f"Memory keeps running out: {detail}. {_RESUME} {advice}")
 
 
 def crash_failure(ending: str, stderr: str) -> TaskError:
@@ -109,4 +103,6 @@ def _device_failure(detail: str) -> DeviceFailure:
 
 def _memory_failure(detail: str) -> MemoryFailure:
     detail = detail.rstrip(".")
-    return MemoryFailure(detail, memory_error(detail, _MEMORY_ADVICE))
+    return MemoryFailure(
+        detail, DeviceMemoryError(f"Memory keeps running out: {detail}. {_RESUME}")
+    )

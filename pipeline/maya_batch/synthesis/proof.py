@@ -24,22 +24,23 @@ class _NotKept(Exception):
 
 
 def prove(job: Job, say: Callable[[str], None]) -> str | None:
-    """The result in a line, for the card, or None for a model that asks for no proof.
+    """Check the model on this device, at the precision that `job` has recorded.
 
+    Returns the result in a line, for the card, or None for a model that asks for no proof.
     Raises `CheckError` if a check is near chance.
     """
     models: Any = family(job.model)
     if not (hasattr(models, "needs_proof") and models.needs_proof(job.model)):
         return None
-    setup = models.prepare(replace(job.engine_options, spare_gb=0))
-    options = replace(job.engine_options, precision=setup.precision, spare_gb=0)
+    options = replace(job.engine_options, spare_gb=0)  # no recogniser is loaded yet
+    setup = models.prepare(options)
     place = f"{setup.device} in {setup.precision}"
     if not job.proof:
         return f"Not proved on {place} (--no-proof)."
 
     def run(test: Callable[[EngineOptions], Iterator[Finding]]) -> list[Finding]:
         say(f"Checking the model, as it is new on {place}. --no-proof skips this.")
-        findings = list(_surviving(test(options)))
+        findings = list(_errors_as_findings(test(options)))
         release_unused()
         return findings
 
@@ -64,7 +65,7 @@ def _summary(checks: list[Finding], place: str) -> str:
 
 
 def _remembered(key: list[Any], run: Callable[[], list[Finding]]) -> list[Finding]:
-    """A result is kept unless it is fatal or incomplete, as the cause of that may be mended."""
+    """The findings of `run`, cached unless one is fatal or incomplete: that may be mended."""
 
     def compute() -> bytes:
         findings = run()
@@ -79,8 +80,8 @@ def _remembered(key: list[Any], run: Callable[[], list[Finding]]) -> list[Findin
     return [Finding(*finding) for finding in json.loads(stored)]
 
 
-def _surviving(findings: Iterator[Finding]) -> Iterator[Finding]:
-    """A check that breaks down says nothing of the speech, so it must not cost the job."""
+def _errors_as_findings(findings: Iterator[Finding]) -> Iterator[Finding]:
+    """Turn an error in a check into a finding, as it says nothing of the speech."""
     try:
         yield from findings
     except Exception as error:

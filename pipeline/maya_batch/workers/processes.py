@@ -89,8 +89,7 @@ class ProcessWorker:
         self._load_seconds = max(load_seconds, _MIN_LOAD_SECONDS)
         self._process: ChildProcess | None = None
         self._sharing: list[Future[TaskResult]] = []
-        self._batch_sizes: set[int | None] = set()
-        """That of the process's engine, once it has had a task."""
+        self._loaded_for: Job | None = None
 
     def prepare(self, job: Job, tick: Tick = lambda _: None) -> Setup:
         call = self.process().call("prepare", job)
@@ -101,13 +100,13 @@ class ProcessWorker:
     def run_task(self, task: Task, folder: Path, tick: Tick) -> Future[TaskResult]:
         if self.memory_gb:
             task = replace(task, job=replace(task.job, memory_gb=self.memory_gb))
-        resized = self._batch_sizes - {task.job.batch_size}
+        resized = self._loaded_for and self._loaded_for.batch_size != task.job.batch_size
         if resized or not task.shares_batch:
             self.drain(tick)
         if resized:
             self.close(after_writes=True)
         process = self.process()
-        self._batch_sizes = {task.job.batch_size}
+        self._loaded_for = task.job
         call = process.call("run_task", task, folder)
         if task.shares_batch and process.loaded:
             call.loaded = True
@@ -128,7 +127,7 @@ class ProcessWorker:
             if after_writes:
                 process.await_writes()
             process.kill()
-        self._process, self._batch_sizes = None, set()
+        self._process = self._loaded_for = None
 
     def process(self) -> ChildProcess:
         """The living process, started if there is none."""

@@ -6,7 +6,7 @@ import numpy as np
 from maya_batch.engines import cloning, hub
 from maya_batch.engines.backend import on_gpu
 from maya_batch.engines.base import Finding
-from maya_batch.engines.checking import verdict, vowels
+from maya_batch.engines.checking import graded_finding, vowels
 from maya_batch.engines.cloning.ecapa import Ecapa
 from maya_batch.engines.cloning.features import SAMPLE_RATE
 from maya_batch.errors import ModelError
@@ -31,7 +31,7 @@ def check_speaker_encoder(source: str | None, needed: bool) -> Finding:
 
 
 def compare_encoder(subject: str, ecapa: Ecapa, needed: bool) -> Finding:
-    """Its vector must be nearer to the same voice than to another, and on a GPU be a CPU's.
+    """Check that `ecapa` tells two voices apart, and on a GPU gives a CPU's vector.
 
     No failure is fatal unless the encoder is `needed`.
     """
@@ -46,4 +46,4 @@ def compare_encoder(subject: str, ecapa: Ecapa, needed: bool) -> Finding:
             agreement = float(vector @ ecapa.embed(sound))
         detail += f", {agreement:.4f} with a CPU's vector"
         passed, usable = passed and agreement >= _AGREEING, agreement >= _USABLE
-    return verdict(subject, detail, passed=passed, usable=usable or not needed)
+    return graded_finding(subject, detail, passed=passed, usable=usable or not needed)

@@ -21,7 +21,7 @@ def install_problem() -> str | None:
 
 
 def mixed_versions() -> str | None:
-    """`install_problem`, for wheels of another CUDA version. They may do no harm."""
+    """A line on wheels of another CUDA version than MLX's, or None. They may do no harm."""
     installed = _installed()
     if (major := _major_of_mlx(installed)) is None:
         return None
@@ -36,7 +36,7 @@ def mixed_versions() -> str | None:
 
 
 def missing_headers() -> str | None:
-    """`install_problem`, for the headers without which MLX fails at its first new kernel."""
+    """A line on missing headers, without which MLX fails at its first new kernel, or None."""
     installed = _installed()
     if (major := _major_of_mlx(installed)) is None:
         return None

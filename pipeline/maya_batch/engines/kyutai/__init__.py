@@ -54,7 +54,7 @@ def load(options: EngineOptions) -> Engine:
     from maya_batch.engines.kyutai.engine import KyutaiEngine
 
     if (free := memory.free_bytes(backend.start())) is not None:
-        needs = partial(_bytes_for, 1, checkpoint.config)
+        needs = partial(_least_bytes, checkpoint.config)
         check_free(fit.precision, needs, free - options.spare_gb * memory.GB)
     memory.limit(fit.total_bytes, _WORKING_BYTES // 4)
     with memory.explaining_out_of_memory(setup.batch_size):
@@ -76,17 +76,15 @@ def _fit(options: EngineOptions) -> Fit:
             "Kyutai TTS needs sentencepiece. In the maya-batch folder, run: pip install '.[kyutai]'"
         )
     device = backend.start()
-    return fit_precision(options, device, partial(_bytes_for, 1, fetch_config(options.model)[0]))
+    return fit_precision(options, device, partial(_least_bytes, fetch_config(options.model)[0]))
 
 
 def _prepare(options: EngineOptions) -> tuple[Setup, Checkpoint, Fit]:
     fit, device = _fit(options), backend.start()
     checkpoint = open_checkpoint(options.model)
-    seats = options.batch_size or max(
-        seats
-        for seats in range(1, _MAX_SEATS[device.kind] + 1)
-        if _bytes_for(seats, checkpoint.config, fit.precision) <= fit.total_bytes
-    )
+    fixed, seat = _sizes(checkpoint.config, fit.precision)
+    fitting = int((fit.total_bytes - fixed) // seat)
+    seats = options.batch_size or min(fitting, _MAX_SEATS[device.kind])
     setup = Setup(
         revisions={"model": checkpoint.revision},
         device=device.name,
@@ -102,6 +100,11 @@ def _prepare(options: EngineOptions) -> tuple[Setup, Checkpoint, Fit]:
     return setup, checkpoint, fit
 
 
-def _bytes_for(seats: int, config: KyutaiConfig, precision: str) -> float:
+def _sizes(config: KyutaiConfig, precision: str) -> tuple[float, int]:
+    """The bytes that the model takes with no seat, and those of each seat."""
     fixed = config.weight_count * _BYTES_PER_WEIGHT[precision] + _WORKING_BYTES
-    return fixed + seats * config.cache_values_per_seat * value_bytes(precision)
+    return fixed, config.cache_values_per_seat * value_bytes(precision)
+
+
+def _least_bytes(config: KyutaiConfig, precision: str) -> float:
+    return sum(_sizes(config, precision))

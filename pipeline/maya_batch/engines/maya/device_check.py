@@ -10,7 +10,7 @@ import numpy as np
 from maya_batch.engines import draws
 from maya_batch.engines.backend import on_gpu
 from maya_batch.engines.base import EngineOptions, Finding, Piece, Sampling, Setup, Speech
-from maya_batch.engines.checking import verdict
+from maya_batch.engines.checking import graded_finding
 from maya_batch.engines.cloning import ecapa
 from maya_batch.engines.cloning.check import compare_encoder
 from maya_batch.engines.cloning.encoder import ReferenceEncoder
@@ -77,7 +77,7 @@ def check_device(options: EngineOptions, setup_for: Callable[[Sizing], Setup]) -
 def _check_codes(
     engine: MayaEngine, made: list[Speech], tensors: dict[str, mx.array], sizing: Sizing
 ) -> Finding:
-    """Each greedy code must be about the best one in plain fp32. Chance is any code at all."""
+    """Check that each greedy code is about the best one in plain fp32. Chance is any code."""
 
     def shortfall(logits: mx.array, chosen: mx.array) -> mx.array:
         best = logits[:, :CODES].max(axis=1)
@@ -97,7 +97,7 @@ def _check_codes(
     every = np.concatenate(shares)
     cb0, depth = every[:, 0].mean(), every[:, 1:].mean()
     worse = np.maximum(cb0, depth)
-    return verdict(
+    return graded_finding(
         _SUBJECT,
         f"a tiny model on {_path(sizing)} in {sizing.precision}: cb0 is {cb0:.2%} and depth "
         f"{depth:.2%} of the way from plain fp32 to chance, expected under {_AGREEING:.0%}",
@@ -107,14 +107,14 @@ def _check_codes(
 
 
 def _check_draws(ops: Ops) -> Finding:
-    """The sampler, with its noise, must pick the codes that a CPU does."""
+    """Check that the sampler, with its noise, picks the codes that a CPU does."""
     logits = np.random.default_rng(0).normal(0, 1, (_DRAWS, CODES)).astype(np.float32)
     keys = draws.noise_keys(0, np.arange(_DRAWS), 0)
     arguments = mx.array(logits), mx.array(keys), mx.array([0.7] * _DRAWS), mx.array([64] * _DRAWS)
     found = np.array(ops.draw(*arguments))
     with mx.stream(mx.cpu):
         same = int((found == np.array(draws.draw(*arguments))).sum())
-    return verdict(
+    return graded_finding(
         _SUBJECT,
         f"the sampler: {same} of {_DRAWS} draws are a CPU's, expected {_AGREEING_DRAWS} or more",
         passed=same >= _AGREEING_DRAWS,

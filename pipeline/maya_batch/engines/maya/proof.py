@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from maya_batch.engines import DEFAULT_MODEL
 from maya_batch.engines.base import Finding, IncompleteFinding, Reference, Voice
-from maya_batch.engines.checking import verdict
+from maya_batch.engines.checking import graded_finding
 from maya_batch.engines.maya import release
 from maya_batch.engines.maya.cache import Segment
 from maya_batch.engines.maya.engine import MayaEngine
@@ -67,7 +67,7 @@ def _check_sample(engine: MayaEngine, model: str) -> Iterator[Finding]:
     nll = negative_log_likelihood(engine.generator.model, prompt, codes)
     for part, found in (("cb0", nll[:, 0].mean()), ("depth", nll[:, 1:].mean())):
         expected = SAMPLE_NLL[part]
-        yield verdict(
+        yield graded_finding(
             "proof",
             f"sample, {part}: NLL {found:.2f}, expected {expected:.2f}",
             passed=abs(found - expected) <= NLL_TOLERANCE,

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from maya_batch.engines.base import Finding
-from maya_batch.engines.checking import verdict, vowels
+from maya_batch.engines.checking import graded_finding, vowels
 from maya_batch.engines.hub import ModelFiles
 from maya_batch.engines.mimi import CODEC_REVISION, FRAME_SAMPLES, SAMPLE_RATE
 from maya_batch.engines.mimi.batching import BUCKET_FRAMES, BatchDecoder, Codes
@@ -33,7 +33,7 @@ def check_codec(files: ModelFiles, dtype: mx.Dtype, ops: type[MimiOps]) -> Itera
     yield compare_decoder("codec", pieces, audio, lambda: Mimi.load(files.folder))
     if files.commit == CODEC_REVISION:
         found = _decibels(sound, audio[1])
-        yield verdict(
+        yield graded_finding(
             "codec",
             f"a sound comes back at {found:.1f} dB, expected {ROUND_TRIP_DB:.1f}",
             passed=found >= ROUND_TRIP_DB - _ROUND_TRIP_TOLERANCE,
@@ -53,7 +53,7 @@ def compare_decoder(
         exact = [np.array(plain.decode(mx.array(codes)[None])[0]) for codes in pieces]
     found = _decibels(np.concatenate(exact), np.concatenate(audio))
     detail = f"Mimi's decoder: {found:.0f} dB from plain fp32, expected {_AGREEING_DB:.0f} or more"
-    return verdict(subject, detail, passed=found >= _AGREEING_DB, usable=found >= _USABLE_DB)
+    return graded_finding(subject, detail, passed=found >= _AGREEING_DB, usable=found >= _USABLE_DB)
 
 
 @np.errstate(all="ignore")

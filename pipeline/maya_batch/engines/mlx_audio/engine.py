@@ -103,7 +103,10 @@ class MlxAudioEngine:
         mx.random.seed(piece.seed)
         np.random.seed(piece.seed)  # some models draw from NumPy's shared generator
         try:
-            with memory.explaining_out_of_memory(1), memory.wiring_only_on_request():
+            with (
+                memory.explaining_out_of_memory(self.setup.batch_size),
+                memory.wiring_only_on_request(),
+            ):
                 yield from self._model.generate(text=piece.text, **arguments)
         except ValueError as error:  # how the models reject a voice, a text or a setting
             raise Refusal(f"the model refused this: {_brief(error)}") from error
